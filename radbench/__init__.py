@@ -1,0 +1,63 @@
+"""Datasets, baselines, metrics and leaderboards for radiology report summarization and generation."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from radbench.cli.tour import demo as demo
+    from radbench.core.downloads import download as download
+    from radbench.core.errors import RadbenchError as RadbenchError
+    from radbench.core.errors import RadbenchWarning as RadbenchWarning
+    from radbench.curation.build import build_dataset as build_dataset
+    from radbench.curation.explain import explain_sections as explain_sections
+    from radbench.datasets.export import export as export
+    from radbench.datasets.stats import stats as stats
+    from radbench.datasets.store import load_dataset as load_dataset
+    from radbench.evaluation.annotate import annotate as annotate
+    from radbench.evaluation.compare import compare as compare
+    from radbench.evaluation.doctor import doctor as doctor
+    from radbench.evaluation.evaluate import evaluate as evaluate
+    from radbench.leaderboard.board import add_to_leaderboard as add_to_leaderboard
+    from radbench.leaderboard.check import check_leaderboard as check_leaderboard
+    from radbench.leaderboard.site import build_leaderboard as build_leaderboard
+    from radbench.training.label import label as label
+    from radbench.training.predict import predict as predict
+    from radbench.training.suite_runner import run_suite as run_suite
+    from radbench.training.train import train as train
+
+# Loaded on first use, so that `import radbench` costs nothing.
+_HOMES = {
+    "RadbenchError": "core.errors",
+    "RadbenchWarning": "core.errors",
+    "add_to_leaderboard": "leaderboard.board",
+    "annotate": "evaluation.annotate",
+    "build_dataset": "curation.build",
+    "build_leaderboard": "leaderboard.site",
+    "check_leaderboard": "leaderboard.check",
+    "compare": "evaluation.compare",
+    "demo": "cli.tour",
+    "doctor": "evaluation.doctor",
+    "download": "core.downloads",
+    "evaluate": "evaluation.evaluate",
+    "explain_sections": "curation.explain",
+    "export": "datasets.export",
+    "label": "training.label",
+    "load_dataset": "datasets.store",
+    "predict": "training.predict",
+    "run_suite": "training.suite_runner",
+    "stats": "datasets.stats",
+    "train": "training.train",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'radbench' has no attribute {name!r}")
+    return getattr(import_module(f"radbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

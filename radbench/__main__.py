@@ -1,0 +1,3 @@
+from radbench.cli.main import main
+
+main()

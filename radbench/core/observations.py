@@ -1,0 +1,71 @@
+"""CheXpert's 14 observations, and tables of their labels."""
+
+from collections.abc import Sequence
+
+from radbench.core.columns import ID, TEXT, Column
+from radbench.core.errors import RadbenchError
+from radbench.core.files import PathLike
+from radbench.core.tables import read_table
+
+OBSERVATIONS = (
+    "No Finding",
+    "Enlarged Cardiomediastinum",
+    "Cardiomegaly",
+    "Lung Lesion",
+    "Lung Opacity",
+    "Edema",
+    "Consolidation",
+    "Pneumonia",
+    "Atelectasis",
+    "Pneumothorax",
+    "Pleural Effusion",
+    "Pleural Other",
+    "Fracture",
+    "Support Devices",
+)
+POSITIVE, NEGATIVE, UNCERTAIN = 1, 0, -1
+
+# One value for each observation, in the order above. None is "not mentioned".
+Labels = tuple[int | None, ...]
+
+_VALUES = {"": None, "nan": None, "na": None, "n/a": None, "null": None, "1": 1, "0": 0, "-1": -1}
+
+
+def slug(observation: str) -> str:
+    return observation.lower().replace(" ", "-")
+
+
+class LabelTable:
+    """Labels that another labeler made. Stanford's writes the report and no id, so either one finds a row."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = path
+        self._by_id: dict[str, Labels] = {}
+        self._by_text: dict[str, Labels] = {}
+        aliases = {"Lung Opacity": ("Airspace Opacity",)}
+        columns = [ID.optional(), TEXT.optional(), *(Column(name, aliases.get(name, ())) for name in OBSERVATIONS)]
+        for place, cells in read_table(path, columns):
+            labels = tuple(_value(cells[name], name, f"{path}, {place}") for name in OBSERVATIONS)
+            if "id" in cells:
+                if self._by_id.setdefault(cells["id"].strip(), labels) != labels:
+                    raise RadbenchError(f"{path}, {place}: this id already has other labels. Keep one row for each id.")
+            elif "text" not in cells:
+                raise RadbenchError(f"{path} has neither an 'id' nor a 'Reports' column. Add one to match its rows by.")
+            if "text" in cells:
+                self._by_text[_plain(cells["text"])] = labels
+
+    def find(self, ids: Sequence[str], text: str) -> Labels | None:
+        """The row under the first of the `ids` that the table has, else the row with this text."""
+        return next((self._by_id[key] for key in ids if key in self._by_id), self._by_text.get(_plain(text)))
+
+
+def _plain(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))  # Stanford's labeler respaces and lower-cases what it read
+
+
+def _value(cell: str, observation: str, where: str) -> int | None:
+    text = cell.strip().lower().replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    whole, _, fraction = text.partition(".")
+    if whole not in _VALUES or fraction.strip("0"):
+        raise RadbenchError(f"{where}: the label for {observation} is not 1, 0, -1 or empty. Mend that cell.")
+    return _VALUES[whole]

@@ -1,0 +1,171 @@
+"""From source files to datasets. All is built aside, and moved into place only when all of it is whole."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from radbench.core.errors import RadbenchError, warn
+from radbench.core.files import PathLike, as_paths, keep_out_of_git, locked, remove, replace_folder, writing
+from radbench.core.names import load
+from radbench.curation.discovery import mimic_paths
+from radbench.curation.image_datasets import stage_images
+from radbench.curation.image_files import index_images
+from radbench.curation.source import SOURCES, Request, Source
+from radbench.curation.staging import DATABASE, Staging
+from radbench.datasets.store import MANIFEST, Dataset, all_datasets
+from radbench.datasets.writer import write_dataset
+from radbench.sections.recipes import recipe_named
+
+Paths = PathLike | Iterable[PathLike] | None
+
+
+@dataclass
+class Build:
+    """What a build made: the manifest of each dataset by name, and what else a user should know."""
+
+    manifests: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The attrition of datasets that kept no row, and so were not written.
+    empty: dict[str, dict[str, Any]] = field(default_factory=dict)
+    passed_over: dict[str, dict[str, int]] = field(default_factory=dict)
+    unknown_headers: dict[str, int] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+
+
+def build_dataset(
+    *,
+    mimic_dir: Paths = None,
+    openi: PathLike | None = None,
+    reports: Paths = None,
+    images: Paths = None,
+    views: PathLike | None = None,
+    recipe: str = "clean",
+    section_map: Paths = None,
+    splits: PathLike | None = None,
+    out: PathLike = "data",
+) -> Build:
+    """Build every dataset that the inputs allow. Datasets of other names in `out` are left as they are."""
+    request = Request(
+        recipe_named(recipe, as_paths(section_map)),
+        mimic_paths(as_paths(mimic_dir)),
+        Path(openi) if openi else None,
+        as_paths(reports),
+        as_paths(images),
+        Path(views) if views else None,
+        Path(splits) if splits else None,
+    )
+    sources = _find_sources(request, as_paths(mimic_dir))
+    folder = Path(out)
+    with locked(folder), writing(folder):
+        scratch = folder / ".building"
+        remove(scratch)
+        scratch.mkdir()
+        try:
+            keep_out_of_git(scratch)
+            staging = Staging(scratch / DATABASE)
+            with closing(staging.sql):
+                build = _build(sources, request, staging, scratch)
+                others = [dataset.name for dataset in all_datasets(folder) if dataset.name not in build.manifests]
+                staging.finish(folder / DATABASE, [name for name in others if name not in build.empty])
+            _move_into_place(scratch, folder, list(build.manifests))
+        finally:
+            remove(scratch)
+    for name in build.empty.keys() & others:
+        warn(f"{folder / name} is from an earlier build: this one kept no row for it. Delete it if it is out of date.")
+    return build
+
+
+def _find_sources(request: Request, mimic_folders: Sequence[Path]) -> list[Source]:
+    sources = [source for name in SOURCES for source in load("source", name, SOURCES).find(request)]
+    if mimic_folders and not any(source.name.startswith("mimic") for source in sources):
+        raise RadbenchError(
+            f"No MIMIC files were found in {', '.join(map(str, mimic_folders))}. Name the folder that holds "
+            "NOTEEVENTS.csv.gz (MIMIC-III), or mimic-cxr-reports.zip and mimic-cxr-2.0.0-split.csv.gz (MIMIC-CXR)."
+        )
+    if not sources:
+        raise RadbenchError("There is nothing to build. Name a source with --mimic-dir, --openi or --reports.")
+    if request.splits and not (request.openi or request.reports):
+        raise RadbenchError("--splits is for --openi and --reports. MIMIC's splits follow the recipe, so leave it out.")
+    return sources
+
+
+def _build(sources: Sequence[Source], request: Request, staging: Staging, scratch: Path) -> Build:
+    build = Build()
+    files = index_images(request.images)
+    for source in sources:
+        names = staging.add(source.candidates())
+        if taken := [name for name in names if name in build.manifests or name in build.empty]:
+            raise RadbenchError(f"Two inputs would both give the dataset {taken[0]}. Rename {source.path}.")
+        if not names:
+            raise RadbenchError(f"{source.path} holds no report that radbench can use. Check that it is the right file.")
+        staging.drop_repeats(names, source.path)
+        source.settle(staging, names)
+        for name, has_images, facts in _describe(source, names, stage_images(source, files, staging), staging):
+            if not facts["attrition"]["kept"]:
+                build.empty[name] = facts["attrition"]
+                continue
+            write_dataset(scratch / name, partial(staging.image_rows if has_images else staging.report_rows, name), facts)
+            build.manifests[name] = Dataset.open(scratch / name).manifest
+        if not (written := [scratch / name for name in names if name in build.manifests]) and f"{source.name}-images" not in build.manifests:
+            raise _nothing_kept(source, [build.empty[name] for name in names])
+        build.remarks += source.remarks(written)
+        if passed_over := +source.passed_over:
+            build.passed_over[source.path.name] = dict(passed_over)
+    if request.images and not any(manifest["task"] == "generation" for manifest in build.manifests.values()):
+        raise RadbenchError(
+            f"{', '.join(map(str, request.images))} holds no readable JPEG or PNG of these Open-i or MIMIC-CXR "
+            "studies. Unpack the images under their own names. Kaggle's CSV also needs --views indiana_projections.csv."
+        )
+    build.unknown_headers = staging.unknown_headers()
+    return build
+
+
+def _describe(
+    source: Source, names: Sequence[str], image_dataset: str | None, staging: Staging
+) -> Iterator[tuple[str, bool, dict[str, Any]]]:
+    recipe = source.request.recipe
+    if source.request.splits and not source.name.startswith("mimic"):
+        source.record_hash(source.request.splits)
+    shared = {"source": source.name, "recipe": recipe.name, "rules": recipe.rules_hash, "source_hashes": source.hashes}
+    for name in names:
+        facts = {"task": "summarization", **staging.exam_of(name), **shared}
+        yield name, False, facts | {"attrition": staging.attrition("reports", name)}
+    if image_dataset:
+        facts = {"task": "generation", "modality": "XR", "anatomy": "chest", **shared}
+        yield image_dataset, True, facts | {"attrition": staging.attrition("images", image_dataset)}
+
+
+def _nothing_kept(source: Source, attritions: Sequence[dict[str, Any]]) -> RadbenchError:
+    reasons = sorted({reason for attrition in attritions for reason in attrition["dropped"]})
+    cure = (
+        "Check that the ids of the split file are these reports'."
+        if reasons == ["not_in_split_file"]
+        else "Run radbench sections on one report to see how it is read, and add your headers with --section-map."
+    )
+    return RadbenchError(f"Every report of {source.path} was dropped ({', '.join(reasons)}). {cure}")
+
+
+def _move_into_place(scratch: Path, folder: Path, names: Sequence[str]) -> None:
+    for target in (folder / name for name in names):
+        if target.exists() and not (target / MANIFEST).exists() and (target.is_file() or any(target.iterdir())):
+            raise RadbenchError(f"{target} exists and is not a radbench dataset. Move it, or choose another --out.")
+    ours = {scratch.name, ".lock", DATABASE}
+    if all(entry.name in ours or (entry / MANIFEST).exists() for entry in folder.iterdir()):
+        keep_out_of_git(folder)
+    else:  # a folder with the user's own files: hide only what is ours
+        _ignore_database(folder / ".gitignore")
+    for name in names:
+        replace_folder(scratch / name, folder / name)
+    remove(folder / f"{DATABASE}.wal")  # a log of the old database would be replayed on the new one
+    (scratch / DATABASE).replace(folder / DATABASE)
+
+
+def _ignore_database(gitignore: Path) -> None:
+    lines: list[str] = []
+    with suppress(FileNotFoundError):
+        lines = gitignore.read_text(errors="replace").splitlines()
+    if "*" not in lines and DATABASE not in lines:
+        with gitignore.open("a") as file:
+            file.write(f"\n{DATABASE}\n")

@@ -1,0 +1,38 @@
+"""Staging a source's images: one row for each image of a study with findings, with the labels of those findings."""
+
+from functools import cache
+
+from radbench.core.errors import count_of, first_few, warn
+from radbench.core.observations import OBSERVATIONS
+from radbench.core.progress import track
+from radbench.curation.image_files import image_key, is_whole_image
+from radbench.curation.source import Source
+from radbench.curation.staging import DATABASE, Staging
+from radbench.metrics.chexpert.labeler import rule_labeler
+
+_NO_LABELS = (None,) * len(OBSERVATIONS)
+
+
+def stage_images(source: Source, files: dict[str, str], staging: Staging) -> str | None:
+    """The name of the image dataset, or None if none of the files are this source's."""
+    paths = {image: files.get(image_key(image.id.partition(":")[2])) for image in source.images}
+    if not any(paths.values()):
+        return None
+    dataset = f"{source.name}-images"
+    studies = staging.studies_for_images(source.name, source.image_split_shares())
+    labels_of = cache(rule_labeler().label)
+    rows = []
+    for image, path in track(paths.items(), f"Checking and labelling {dataset}", len(paths)):
+        findings, split, reason = studies.get(image.report_id, ("", None, "no_report"))
+        if not reason and not (path and is_whole_image(path)):
+            reason = "unreadable_image" if path else "missing_image"
+        labels = _NO_LABELS if reason else labels_of(findings)
+        rows.append((dataset, image.id, source.name, image.report_id, image.study_id, image.view, path, split, reason, *labels))
+    staging.insert("images", rows)
+    for problem in ("missing", "unreadable"):
+        if ids := sorted(row[1] for row in rows if row[8] == f"{problem}_image"):
+            warn(
+                f"{dataset} leaves out {count_of(len(ids), f'{problem} image')}: {first_few(ids)}. "
+                f"The images table of {DATABASE} lists them all."
+            )
+    return dataset

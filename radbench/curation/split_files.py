@@ -1,0 +1,27 @@
+"""A user's own split: an `id,split` table, or R2Gen's `annotation.json`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from radbench.core.columns import ID, SPLIT
+from radbench.core.errors import RadbenchError, masked
+from radbench.core.tables import read_table
+from radbench.datasets.store import split_named
+
+
+def read_split(cell: str, path: Path, place: str) -> str:
+    try:
+        return split_named(cell)
+    except RadbenchError as error:
+        raise RadbenchError(f"{path}, {place}: {error}") from None
+
+
+def read_splits(path: Path, normal_id: Callable[[str], str] = str) -> dict[str, str]:
+    splits: dict[str, str] = {}
+    for place, cells in read_table(path, [ID, SPLIT]):
+        key, split = normal_id(cells["id"].strip()), read_split(cells["split"], path, place)
+        if splits.setdefault(key, split) != split:
+            raise RadbenchError(f"{path}, {place}: {masked(key)} is in both {splits[key]} and {split}. Keep one.")
+    if not splits:
+        raise RadbenchError(f"{path} has no rows. List an id and a split for each report.")
+    return splits

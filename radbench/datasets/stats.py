@@ -1,0 +1,70 @@
+"""Counts, lengths, vocabularies, labels and leakage of built datasets."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from radbench.core.files import PathLike
+from radbench.core.observations import OBSERVATIONS
+from radbench.core.progress import track
+from radbench.datasets.neighbours import seen_in_training
+from radbench.datasets.store import Dataset, Names, find_datasets
+
+if TYPE_CHECKING:
+    import duckdb
+
+
+def stats(dataset: Names = "*", *, data: PathLike = "data", plot: PathLike | None = None) -> dict[str, Any]:
+    """The statistics of each dataset, by name. `plot` names an image file for section lengths and vocabularies."""
+    import duckdb
+
+    datasets = find_datasets(dataset, data)
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as sql:
+        sql.execute("SET enable_progress_bar = false")
+        described = {each.name: _describe(each, sql) for each in track(datasets, "Counting", len(datasets))}
+    if plot:
+        from radbench.datasets.stats_plot import plot_sections
+
+        plot_sections(described, Path(plot))
+    return {"schema_version": 1, "datasets": described}
+
+
+def _describe(dataset: Dataset, sql: "duckdb.DuckDBPyConnection") -> dict[str, Any]:
+    import pyarrow as pa
+
+    sql.register("examples", pa.concat_tables(dataset.table(split) for split in dataset.splits))
+    facts = {key: dataset.manifest.get(key) for key in ("task", "modality", "anatomy", "recipe", "fingerprint", "counts", "attrition")}
+    sections = ("findings",) if dataset.has_images else ("findings", "impression")
+    facts["patients"] = sql.execute("SELECT count(DISTINCT patient_id) FROM examples").fetchall()[0][0]
+    facts["sections"] = {section: _section(section, sql) for section in sections}
+    held_out = [split for split in dataset.splits if split != "train" and dataset.training_sets()]
+    facts["leakage"] = {split: _leakage(dataset, split) for split in held_out}
+    if dataset.has_images:
+        facts["labels"] = {name: {split: _labels(dataset, split, name) for split in dataset.splits} for name in OBSERVATIONS}
+    return facts
+
+
+def _section(column: str, sql: "duckdb.DuckDBPyConnection") -> dict[str, float]:
+    """Length is in whitespace-separated words, and vocabulary in distinct lower-cased runs of letters and digits."""
+    mean, median, longest = sql.execute(
+        f"SELECT avg(n), median(n), max(n) FROM (SELECT len(split({column}, ' ')) AS n FROM examples)"
+    ).fetchall()[0]
+    words = rf"SELECT unnest(regexp_extract_all(lower({column}), '[\pL\pN]+')) AS word FROM examples"
+    vocabulary = sql.execute(f"SELECT count(DISTINCT word) FROM ({words})").fetchall()[0][0]
+    return {"mean_words": mean, "median_words": median, "max_words": longest, "vocabulary": vocabulary}
+
+
+def _leakage(dataset: Dataset, split: str) -> dict[str, int]:
+    patients = set(dataset.column(split, "patient_id"))
+    return {
+        "rows": dataset.manifest["counts"][split],
+        "patients": len(patients),
+        "patients_in_train": len(patients & set(dataset.training_column("patient_id"))),
+        "sources_in_train": sum(seen_in_training(dataset, split)),
+    }
+
+
+def _labels(dataset: Dataset, split: str, observation: str) -> dict[str, int]:
+    """As in the generation paper, an observation that is not mentioned counts as negative."""
+    values = dataset.column(split, observation)
+    positive, uncertain = values.count(1), values.count(-1)
+    return {"positive": positive, "negative": len(values) - positive - uncertain, "uncertain": uncertain}

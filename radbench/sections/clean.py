@@ -1,0 +1,160 @@
+"""The `clean` recipe's parser: find the headers, give each section its role, and join those of one role."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from radbench.sections.headers import HeaderRules, Reading
+from radbench.sections.section import (
+    BACKGROUND,
+    FINDINGS,
+    IMPRESSION,
+    OTHER,
+    Report,
+    Section,
+    blank_identifiers,
+    from_parts,
+    one_line,
+)
+
+_LONGEST_HEADER = 120
+# Not the colon of a clock time or a ratio.
+_COLON = re.compile(r":(?<!\d:)|:(?!\d)")
+_BARE_LINE = re.compile(r"\n[ \t#*]*+([A-Z][A-Za-z]++(?: [A-Za-z]++){0,2})[ \t*]*+(?=\n)")
+_LABEL = re.compile(r"[\s#*]*+([^\W\d_](?:[\w ()/,&'+-]|(?<=\b\w)\.)*+)[\t*]*+")
+_TRAILING_LABEL = re.compile(r"(?:[.!?;]\s|\s\s)\**([A-Z][A-Za-z]*+(?: [A-Za-z]++){0,3}) ?$|\b([A-Z]{4,}+(?: [A-Z]++){0,3}) ?$")
+_RULED_LINE = re.compile(r"\n[ \t]*+[_=-]{10,}+[ \t]*+(?=\n|$)")
+
+
+class _Header(NamedTuple):
+    start: int
+    end: int
+    label: str
+    reading: Reading | None
+
+
+def parse(text: str, rules: HeaderRules) -> Report:
+    text = _RULED_LINE.sub("\n", "\n" + blank_identifiers(text))
+    sections = split_sections(text, rules)
+    parts: dict[str, list[str]] = {FINDINGS: [], IMPRESSION: [], BACKGROUND: []}
+    impressions = 0
+    for header, role, rule, body in sections:
+        impressions += role == IMPRESSION and not rule.startswith("under")
+        if role in parts and (body or _keeps_header(rule)):
+            parts[role].append(f"{header}: {body}".rstrip() if _keeps_header(rule) else body)
+    filled = {section.role for section in sections if section.body}
+    findings, impression, background = (" ".join(parts[role]) if role in filled else "" for role in parts)
+    report = from_parts(sections, findings, impression, background)
+    if impressions > 1:
+        return report._replace(drop_reason="several_impressions")
+    return report._replace(drop_reason="empty_impression") if impressions and not impression else report
+
+
+def _keeps_header(rule: str) -> bool:
+    """`LIVER: Normal.` says nothing without its header."""
+    return rule.startswith(("organ", "under"))
+
+
+def split_sections(text: str, rules: HeaderRules) -> list[Section]:
+    headers = sorted([*_headers_with_colon(text, rules), *_bare_headers(text, rules)], key=lambda header: header.start)
+    ends = [header.start for header in headers] + [len(text)]
+    preamble = one_line(text[: ends[0]])
+    sections = [Section("", OTHER, "before the first header", preamble)] if preamble else []
+    outline = _Outline()
+    for header, end in zip(headers, ends[1:], strict=True):
+        body = one_line(text[header.end : end])
+        role, rule = outline.place(header, bool(body), _follows_blank_line(text, header.start))
+        sections.append(Section(header.label, role, rule, body))
+    return sections
+
+
+class _Outline:
+    """Decides whether a header opens a section of its own or stands under the one above."""
+
+    def __init__(self) -> None:
+        self.role = OTHER
+        self.has_text = True
+        self.has_subheaders = False
+        self.findings_seen = False
+
+    def place(self, header: _Header, has_body: bool, after_blank_line: bool) -> tuple[str, str]:
+        reading = header.reading
+        if self._stands_under(header, after_blank_line):
+            rule = f"under the {self.role}" + ("" if reading else ", unknown header")
+            self.has_subheaders = True
+            self.has_text |= has_body
+        else:
+            self.role = reading.role if reading else OTHER
+            rule = f"{reading.kind} '{reading.evidence}'" if reading else "unknown header"
+            self.has_subheaders, self.has_text = False, has_body
+        self.findings_seen |= self.role == FINDINGS and has_body
+        return self.role, rule
+
+    def _stands_under(self, header: _Header, after_blank_line: bool) -> bool:
+        reading = header.reading
+        if reading is None:
+            return self.role != IMPRESSION or not (self.has_text and after_blank_line) or self.has_subheaders
+        if reading.names_a_role:
+            return False
+        if self.role == IMPRESSION:
+            # An impression may be listed exam by exam. But findings may also come after it.
+            is_listed = self.has_subheaders or not self.has_text or not after_blank_line
+            return is_listed and (self.findings_seen or not (self.has_text or after_blank_line))
+        if self.role == FINDINGS:
+            # Among the findings, a bare region is a label that the text needs: "FINDINGS: / Chest: Clear."
+            return reading.kind == "region" and (self.has_subheaders or not self.has_text or not header.label.isupper())
+        return not self.has_text and not after_blank_line and reading.kind == "exam"
+
+
+def _headers_with_colon(text: str, rules: HeaderRules) -> Iterator[_Header]:
+    previous_end = 0
+    for colon in _COLON.finditer(text):
+        at = colon.start()
+        earliest = max(at - _LONGEST_HEADER, previous_end)
+        line_start = text.rfind("\n", earliest, at) + 1
+        end = at + 3 if text.startswith("**", at + 1) else at + 1
+        header = _line_header(text, line_start, at, end, rules) if line_start else None
+        if header := header or _inline_header(text, line_start or earliest, at, end, rules):
+            previous_end = end
+            yield header
+
+
+def _line_header(text: str, start: int, colon: int, end: int, rules: HeaderRules) -> _Header | None:
+    if not (match := _LABEL.fullmatch(text, start, colon)):
+        return None
+    label = one_line(match[1])
+    reading = rules.read(label)
+    if label.isupper():
+        return _Header(start, end, label, reading)
+    # In mixed case, a line of prose can end in a colon by chance.
+    is_known = reading is not None and not reading.unknown_words
+    return _Header(start, end, label, reading) if is_known and (label[0].isupper() or _starts_afresh(text, start)) else None
+
+
+def _inline_header(text: str, start: int, colon: int, end: int, rules: HeaderRules) -> _Header | None:
+    """A header in the middle of a line, as in reports that were exported without their line breaks."""
+    if not (match := _TRAILING_LABEL.search(text, start, colon)):
+        return None
+    group = 1 if match[1] else 2
+    reading = rules.read(match[group])
+    if reading and reading.names_a_role and not reading.unknown_words and reading.role != OTHER:
+        return _Header(match.start(group), end, match[group], reading)
+    return None
+
+
+def _bare_headers(text: str, rules: HeaderRules) -> Iterator[_Header]:
+    """A line that holds a role's name and nothing else, not even a colon."""
+    for match in _BARE_LINE.finditer(text):
+        reading = rules.read(match[1])
+        is_known = reading is not None and reading.kind == "keyword" and not reading.unknown_words
+        if is_known and _starts_afresh(text, match.start() + 1):
+            yield _Header(match.start() + 1, match.end(), match[1], reading)
+
+
+def _starts_afresh(text: str, line_start: int) -> bool:
+    before = text[max(line_start - 80, 0) : line_start].rstrip()
+    return not before or before[-1] in ".:!?" or before.isupper() or _follows_blank_line(text, line_start)
+
+
+def _follows_blank_line(text: str, line_start: int) -> bool:
+    return text[max(line_start - 80, 0) : line_start].removesuffix("\n").rstrip(" \t").endswith("\n")

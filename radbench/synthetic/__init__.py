@@ -1,0 +1,1 @@
+"""Invented reports, radiographs and toy models."""

@@ -1,0 +1,38 @@
+"""The metrics by name, and the two papers' columns."""
+
+from radbench.core.names import load
+from radbench.metrics.base import Metric, Options
+
+METRICS = {
+    "rouge": "radbench.metrics.rouge:Rouge",
+    "bleu": "radbench.metrics.bleu:Bleu",
+    "rougeL-coco": "radbench.metrics.rouge_coco:RougeCoco",
+    "cider": "radbench.metrics.cider:Cider",
+    "meteor": "radbench.metrics.meteor:Meteor",
+    "bertscore": "radbench.metrics.bertscore:BertScore",
+    "radgraph": "radbench.metrics.radgraph.score:RadGraphScore",
+    "chexbert": "radbench.metrics.chexbert.score:CheXbertScore",
+    "chexpert": "radbench.metrics.chexpert.score:CheXpertScore",
+}
+PRESETS = {
+    "summarization": ("rouge", "chexbert", "radgraph"),
+    "generation": ("cider", "meteor", "rougeL-coco", "bleu", "chexpert"),
+}
+
+
+def metric_named(name: str) -> str:
+    """The table's spelling of a name in any letter case."""
+    return next((known for known in METRICS if known.lower() == name.strip().lower()), name)
+
+
+def metric_class(name: str) -> type[Metric]:
+    return load("metric", metric_named(name), METRICS)
+
+
+def create_metric(name: str, options: Options | None = None) -> Metric:
+    return metric_class(name)(options)
+
+
+def owner_of(key: str) -> str:
+    """The metric that a score key such as `bleu4` belongs to: the longest name that starts it."""
+    return max((name for name in METRICS if key.lower().startswith(name.lower())), key=len, default=key)

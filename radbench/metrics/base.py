@@ -52,7 +52,8 @@ class Pairs:
 class Metric(ABC):
     """Creating a metric is quick, and raises `Unavailable` if it could not run."""
 
-    # The keys that tables show. The first stands for the metric where one number is needed, as in a reward.
+    keys: ClassVar[tuple[str, ...]]
+    # Those that tables show. The first stands for the metric where one number is needed, as in a reward.
     headline: ClassVar[tuple[str, ...]]
     chest_only: ClassVar[bool] = False
     # Whether an example's score stands without the others, so that it can be a reward.
@@ -76,8 +77,6 @@ class Metric(ABC):
 
 class MeanMetric(Metric):
     """A metric whose scores are plain means over the examples."""
-
-    keys: ClassVar[tuple[str, ...]]
 
     @abstractmethod
     def values(self, pairs: Pairs) -> Sequence[Array]:

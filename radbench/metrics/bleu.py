@@ -10,6 +10,7 @@ _TINY, _SMALL = 1e-15, 1e-9  # the reference's guards against dividing by zero
 
 
 class Bleu(Metric):
+    keys = ("bleu1", "bleu2", "bleu3", "bleu4")
     headline = ("bleu4", "bleu1", "bleu2", "bleu3")
 
     def statistics(self, pairs: Pairs) -> Array:

@@ -1,6 +1,6 @@
 """Loading from Hugging Face, or from a folder in its layout, quietly and with a clear message on failure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -60,3 +60,8 @@ def tensors_hash(tensors: dict[str, Any]) -> str:
     return digest(
         {name: hashlib.sha256(tensor.detach().cpu().float().contiguous().numpy()).hexdigest() for name, tensor in tensors.items()}
     )
+
+
+def token_ids(tokenizer: Any, texts: Sequence[str], *, special_tokens: bool = False) -> list[list[int]]:
+    """Uncut, and without the tokenizer's complaint about long texts: the caller cuts and counts them."""
+    return tokenizer(list(texts), add_special_tokens=special_tokens, verbose=False)["input_ids"] if texts else []

@@ -1,0 +1,180 @@
+"""Frozen image networks that turn a radiograph into a grid of feature vectors."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from radbench.core.errors import RadbenchError, Unavailable, require_extra
+from radbench.core.files import digest
+from radbench.core.hub import from_pretrained, tensors_hash
+from radbench.core.settings import setting
+from radbench.core.tensors import load_strictly, load_weights
+from radbench.core.text_files import existing_file
+
+_IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_WEIGHT_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".tar", ".safetensors")
+_CURE = "name a local copy with --set backbone="
+
+
+@dataclass(frozen=True)
+class BackboneSettings:
+    backbone: str = setting(
+        "densenet121",
+        "A torchvision network; a file of DenseNet-121 weights; NETWORK:FILE; random:NETWORK; or a Hugging Face model.",
+    )
+    image_size: int = setting(256, "Images are resized to this many pixels a side.", least=32)
+    grid: int = setting(8, "A finer feature map is averaged down to this many positions a side.", least=1)
+    feature_bits: int = setting(32, "16 halves the store on disk.", choices=(16, 32))
+    features: str | None = setting(None, "The folder of the feature store. Unset: in the cache.")
+
+
+class Backbone:
+    mean, deviation = _IMAGENET_MEAN, _IMAGENET_DEVIATION
+    network: nn.Module
+
+    def __init__(self, image_size: int, grid: int) -> None:
+        self.image_size, self.grid = image_size, grid
+
+    def feature_map(self, network: nn.Module, pixels: Tensor) -> Tensor:
+        """[images, channels, height, width]"""
+        raise NotImplementedError
+
+    def skeleton(self) -> nn.Module:
+        """A network of the right shape, whatever its weights."""
+        return self.network
+
+    def features(self, pixels: Tensor, network: nn.Module | None = None) -> Tensor:
+        """[images, 3, size, size] from 0 to 1, to [images, positions, channels]."""
+        mean, deviation = (pixels.new_tensor(values)[:, None, None] for values in (self.mean, self.deviation))
+        with torch.no_grad():
+            maps = self.feature_map(network or self.network, (pixels - mean) / deviation)
+        if maps.size(2) > self.grid:
+            maps = F.adaptive_avg_pool2d(maps, self.grid)
+        return maps.flatten(2).transpose(1, 2)
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        network = self.skeleton()
+        blank = torch.zeros(1, 3, self.image_size, self.image_size, device=next(network.parameters()).device)
+        try:
+            _, positions, channels = self.features(blank, network).shape
+        except (RuntimeError, ValueError, TypeError, AttributeError):
+            raise RadbenchError(
+                f"This backbone gives no feature map for images of {self.image_size} pixels. "
+                "Set image_size to the size that it was trained on, or choose another."
+            ) from None
+        return positions, channels
+
+    @cached_property
+    def identity(self) -> str:
+        """All that the features depend on."""
+        return digest(tensors_hash(self.network.state_dict()), self.image_size, self.grid, self.mean, self.deviation)
+
+
+class TorchvisionBackbone(Backbone):
+    """`weights` is "imagenet", "random" or a file."""
+
+    def __init__(self, name: str, weights: str, image_size: int, grid: int) -> None:
+        super().__init__(image_size, grid)
+        self.name, self.weights = name, weights
+
+    def skeleton(self) -> nn.Module:
+        return self._trunk(None)
+
+    @cached_property
+    def network(self) -> nn.Module:  # type: ignore[override]
+        if self.weights == "imagenet":
+            try:
+                return self._trunk("DEFAULT")
+            except (OSError, RuntimeError):
+                raise Unavailable(
+                    f"Cannot download the ImageNet weights of {self.name}. Connect to the network, or {_CURE}"
+                    f"{self.name}:FILE. For a trial without weights, use backbone=random:{self.name}."
+                ) from None
+        network = self._trunk(None)
+        if self.weights != "random":
+            load_strictly(network, _plain_names(load_weights(existing_file(self.weights))), self.weights)
+        return network
+
+    def _trunk(self, weights: str | None) -> nn.Module:
+        """The layers before the pooling, under their own names."""
+        from torchvision.models import get_model
+
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            layers = dict(get_model(self.name, weights=weights).named_children())
+        if "features" not in layers and "avgpool" not in layers:
+            raise RadbenchError(f"torchvision's {self.name} has no feature map. Use its Hugging Face version instead.")
+        names = ["features"] if "features" in layers else list(layers)[: list(layers).index("avgpool")]
+        trunk = nn.Sequential()
+        for name in names:
+            trunk.add_module(name, layers[name])
+        if self.name.startswith("densenet"):  # torchvision applies this in `forward`, just before it pools
+            trunk.add_module("relu", nn.ReLU())
+        return trunk.eval()
+
+    def feature_map(self, network: nn.Module, pixels: Tensor) -> Tensor:
+        maps = network(pixels)
+        return maps.permute(0, 3, 1, 2) if self.name.startswith("swin") else maps
+
+
+def _plain_names(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """Undo the wrappers of training scripts, and the `norm.1` spelling of torchvision's own DenseNet file."""
+    weights = checkpoint.get("state_dict") or checkpoint.get("model_state_dict") or checkpoint
+    renamed = {
+        re.sub(r"(denselayer\d+\.(?:norm|conv))\.(\d)", r"\1\2", re.sub(r"^.*\.(?=features\.)|^module\.", "", name)): tensor
+        for name, tensor in weights.items()
+    }
+    counters = {name.replace("running_mean", "num_batches_tracked") for name in renamed if name.endswith("running_mean")}
+    return renamed | {name: torch.tensor(0) for name in counters}
+
+
+class HuggingFaceBackbone(Backbone):
+    def __init__(self, name: str, image_size: int, grid: int) -> None:
+        from transformers import AutoImageProcessor, AutoModel
+
+        super().__init__(image_size, grid)
+        model = from_pretrained(AutoModel, name, f"{_CURE}FOLDER")
+        self.network = getattr(model, "vision_model", model).eval()
+        try:
+            processor = from_pretrained(AutoImageProcessor, name, "")
+            self.mean, self.deviation = tuple(processor.image_mean), tuple(processor.image_std)
+        except (Unavailable, AttributeError, TypeError):
+            pass  # a folder with no preprocessor gets ImageNet's statistics
+
+    def feature_map(self, network: nn.Module, pixels: Tensor) -> Tensor:
+        resizes = "interpolate_pos_encoding" in signature(network.forward).parameters
+        states = network(pixel_values=pixels, **({"interpolate_pos_encoding": True} if resizes else {})).last_hidden_state
+        if states.dim() == 4:
+            return states
+        side = int(states.size(1) ** 0.5)  # class and register tokens come before the patches
+        return states[:, -side * side :].transpose(1, 2).unflatten(2, (side, side))
+
+
+def backbone_for(settings: BackboneSettings) -> Backbone:
+    require_extra("vision", "Reading images", "torchvision", "PIL")
+    return _backbone(settings.backbone, settings.image_size, settings.grid)
+
+
+@lru_cache(maxsize=1)
+def _backbone(name: str, image_size: int, grid: int) -> Backbone:
+    from torchvision import models
+
+    networks = models.list_models(models)
+    first, _, second = name.partition(":")
+    if first == "random":
+        if (second or "densenet121") not in networks:
+            raise RadbenchError(f"torchvision has no network '{second}'. Use one such as random:densenet121.")
+        return TorchvisionBackbone(second or "densenet121", "random", image_size, grid)
+    if first in networks:
+        return TorchvisionBackbone(first, second or "imagenet", image_size, grid)
+    if name.lower().endswith(_WEIGHT_SUFFIXES) or Path(name).is_file():
+        return TorchvisionBackbone("densenet121", name, image_size, grid)
+    return HuggingFaceBackbone(name.removeprefix("hf:"), image_size, grid)

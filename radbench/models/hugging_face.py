@@ -1,0 +1,196 @@
+"""`hf:NAME`: any sequence-to-sequence or chat model of transformers, fine-tuned or prompted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+)
+
+from radbench.core.errors import RadbenchError, warn
+from radbench.core.hub import from_pretrained, quiet, token_ids
+from radbench.core.settings import setting
+from radbench.core.tensors import pad
+from radbench.datasets.store import Row
+from radbench.models.base import Example, Forced
+from radbench.models.prompts import answer_in, prompt_ids
+from radbench.models.text_model import TextModel, TextSettings, read_longest_target, source_text, write_longest_target
+
+_CURE = "name a local copy as hf:FOLDER"
+
+
+@dataclass(frozen=True)
+class HuggingFaceSettings(TextSettings):
+    pretrained: str = setting("", "The NAME of hf:NAME: a Hugging Face name, or a folder.")
+    instruction: str = setting("Summarize the radiology findings into an impression.", "The start of each prompt.")
+    hidden_size: int | None = setting(None, "Has no effect: a pretrained generator keeps its own width.", least=1)
+    dtype: str = setting("float32", "The type of the weights.", choices=("float32", "bfloat16"))
+
+
+class HuggingFace(TextModel):
+    Settings = HuggingFaceSettings
+
+    def __init__(self, settings: HuggingFaceSettings, assets: Path) -> None:
+        super().__init__(settings, assets)
+        self.tokenizer = from_pretrained(AutoTokenizer, assets, "restore the run's folder")
+        self.config = config = from_pretrained(AutoConfig, assets, "restore the run's folder")
+        self.is_chat = bool(self.tokenizer.chat_template) and not config.is_encoder_decoder
+        self._loader = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        with torch.device("meta"), quiet():  # only its shape: `initialize` or `load_weights` gives the real one
+            self.network = self._loader.from_config(config)
+        ends = getattr(config, "eos_token_id", None)
+        ends = [self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
+        self.end_tokens = [token for token in dict.fromkeys(ends) if token is not None] or [self.tokenizer.sep_token_id]
+        self.banned_tokens = [] if self.tokenizer.unk_token_id in (None, *self.end_tokens) else [self.tokenizer.unk_token_id]
+        positions = getattr(config, "max_position_embeddings", None) or 4 * settings.max_source_length
+        self.longest_target = read_longest_target(assets, min(settings.max_target_length, positions // 2))
+        self._prompt_room = positions - (0 if config.is_encoder_decoder else self.longest_target)
+
+    @classmethod
+    def write_assets(cls, settings: HuggingFaceSettings, rows: Sequence[Row], assets: Path) -> None:
+        config = from_pretrained(AutoConfig, settings.pretrained, _CURE)
+        is_decoder = type(config) in MODEL_FOR_CAUSAL_LM_MAPPING and type(config) not in MODEL_FOR_MASKED_LM_MAPPING
+        if not (config.is_encoder_decoder or is_decoder):
+            raise RadbenchError(
+                f"{settings.pretrained} does not generate text. To start from an encoder, "
+                f"train pubmedbert with --set pretrained={settings.pretrained}."
+            )
+        if settings.hidden_size not in (None, getattr(config, "hidden_size", None)):
+            warn(f"hidden_size has no effect on {settings.pretrained}, which keeps its own width.")
+        tokenizer = from_pretrained(AutoTokenizer, settings.pretrained, _CURE)
+        config.save_pretrained(assets)
+        tokenizer.save_pretrained(assets)
+        targets = token_ids(tokenizer, [row["impression"] for row in rows], special_tokens=True)
+        write_longest_target(assets, [len(target) + 2 for target in targets])
+
+    def initialize(self, rows: Sequence[Row]) -> None:
+        self.network = from_pretrained(self._loader, self.settings.pretrained, _CURE, dtype=self.settings.dtype)
+
+    def weights(self) -> dict[str, Tensor]:
+        """Tied weights once each, as safetensors requires."""
+        first_names: dict[int, tuple[str, Tensor]] = {}
+        for name, tensor in self.network.state_dict().items():
+            first_names.setdefault(tensor.data_ptr(), (name, tensor))
+        return dict(first_names.values())
+
+    def load_weights(self, weights: dict[str, Tensor], source: Path) -> None:
+        # Which weights are tied can depend on the checkpoint, so transformers has to do the loading.
+        with quiet():
+            self.network, report = type(self.network).from_pretrained(
+                None, config=self.config, state_dict=weights, dtype=self.settings.dtype, output_loading_info=True
+            )
+        if report["missing_keys"]:
+            raise RadbenchError(f"{source} lacks the weight {min(report['missing_keys'])}. Restore the run's folder.")
+
+    def encode(self, rows: Sequence[Row]) -> list[Example]:
+        """A row may carry `examples`: other rows, nearest first, to show in its prompt."""
+        return [self._example(row) for row in rows]
+
+    def _example(self, row: Row) -> Example:
+        source = source_text(row, self.settings)
+        (source_ids,) = token_ids(self.tokenizer, [source])
+        solved = [(source_text(other, self.settings), other["impression"]) for other in reversed(row.get("examples", ()))]
+        room = self.settings.max_source_length
+        while True:
+            cut = self.tokenizer.decode(source_ids[:room]) if len(source_ids) > room else source
+            prompt = prompt_ids(self.tokenizer, self.settings.instruction, solved, cut, self.is_chat)
+            if len(prompt) <= self._prompt_room:
+                break
+            if solved:
+                solved.pop(0)
+            elif (room := min(room, len(source_ids)) - (len(prompt) - self._prompt_room)) < 1:
+                raise RadbenchError(f"The instruction alone fills the context of {self.settings.pretrained}. Shorten it.")
+        target = self._target_ids(row.get("impression", ""))
+        kept = target[: self.longest_target - 1]
+        return Example(row, prompt, [*kept, self.end_tokens[0]], len(source_ids) > room, len(kept) < len(target))
+
+    def _target_ids(self, text: str) -> list[int]:
+        if not self.config.is_encoder_decoder:
+            return token_ids(self.tokenizer, [text if self.is_chat else f" {text}"])[0]
+        ids = self.tokenizer(text_target=text, verbose=False)["input_ids"]
+        return ids[:-1] if ids and ids[-1] in self.end_tokens else ids
+
+    def force(self, examples: Sequence[Example]) -> Forced:
+        targets, mask = pad([example.target for example in examples], 0, self.device)
+        if self.config.is_encoder_decoder:
+            ids, visible = pad([example.source for example in examples], 0, self.device)
+            inputs = torch.cat([torch.full_like(targets[:, :1], self.config.decoder_start_token_id), targets[:, :-1]], 1)
+            logits = self.network(ids, attention_mask=visible, decoder_input_ids=inputs, use_cache=False).logits[mask]
+        else:
+            ids, visible = pad([example.source + example.target[:-1] for example in examples], 0, self.device)
+            last_of_prompt = torch.tensor([[len(example.source) - 1] for example in examples], device=self.device)
+            predicts_target = visible & (torch.arange(ids.size(1), device=self.device) >= last_of_prompt)
+            logits = self.network(ids, attention_mask=visible, use_cache=False).logits[predicts_target]
+        return Forced(logits.float(), targets[mask], mask)
+
+    def start(self, examples: Sequence[Example]) -> "_Seq2SeqState | _CausalState":
+        state = _Seq2SeqState if self.config.is_encoder_decoder else _CausalState
+        return state(self.network, [example.source for example in examples], self.device)
+
+    def text_of(self, tokens: Sequence[int]) -> str:
+        return answer_in(self.tokenizer.decode([token for token in tokens if token < len(self.tokenizer)], skip_special_tokens=True))
+
+    def output_tokens(self) -> Sequence[str]:
+        return self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
+
+
+class _Seq2SeqState:
+    def __init__(self, network: Any, prompts: list[list[int]], device: torch.device) -> None:
+        self._network, self._cache = network, None
+        ids, self._visible = pad(prompts, 0, device)
+        self._encoded = network.get_encoder()(ids, attention_mask=self._visible)
+
+    def step(self, tokens: Tensor | None) -> Tensor:
+        if tokens is None:
+            tokens = torch.full_like(self._visible[:, 0], self._network.config.decoder_start_token_id, dtype=torch.long)
+        output = self._network(
+            encoder_outputs=self._encoded,
+            attention_mask=self._visible,
+            decoder_input_ids=tokens[:, None],
+            past_key_values=self._cache,
+            use_cache=True,
+        )
+        self._cache = output.past_key_values
+        return output.logits[:, -1]
+
+    def select(self, rows: Tensor) -> None:
+        assert self._cache is not None
+        self._cache.reorder_cache(rows)
+        self._visible = self._visible[rows]
+        self._encoded.last_hidden_state = self._encoded.last_hidden_state[rows]
+
+
+class _CausalState:
+    def __init__(self, network: Any, prompts: list[list[int]], device: torch.device) -> None:
+        self._network, self._cache = network, None
+        # Padded on the left, so that all prompts end together.
+        self._prompts, self._visible = (part.flip(1) for part in pad([prompt[::-1] for prompt in prompts], 0, device))
+
+    def step(self, tokens: Tensor | None) -> Tensor:
+        ids = self._prompts if tokens is None else tokens[:, None]
+        if tokens is not None:
+            self._visible = torch.cat([self._visible, torch.ones_like(ids, dtype=torch.bool)], 1)
+        output = self._network(
+            ids,
+            attention_mask=self._visible,
+            position_ids=(self._visible.cumsum(1) - 1).clamp(min=0)[:, -ids.size(1) :],
+            past_key_values=self._cache,
+            use_cache=True,
+            logits_to_keep=1,
+        )
+        self._cache = output.past_key_values
+        return output.logits[:, -1]
+
+    def select(self, rows: Tensor) -> None:
+        assert self._cache is not None
+        self._cache.reorder_cache(rows)
+        self._visible = self._visible[rows]

@@ -1,0 +1,62 @@
+"""The generation paper's transformer: one encoder layer over the feature grid, and six decoder layers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from radbench.core.settings import setting
+from radbench.models.base import Example, head_count, narrowed
+from radbench.models.encoder_decoder import EncoderDecoder
+from radbench.models.image_model import ImageModel, ImageSettings
+from radbench.models.layers import Decoder, Encoder, Grid, Shape
+
+_FULL_WIDTH = 256
+
+
+@dataclass(frozen=True)
+class ImageTransformerSettings(ImageSettings):
+    hidden_size: int = setting(_FULL_WIDTH, "Width of the network and of the word vectors.", least=1)
+    encoder_layers: int = setting(1, "Layers over the image.", least=0)
+    layers: int = setting(6, "Layers of the decoder.", least=1)
+    heads: int | None = setting(None, "Attention heads. Unset: 8 at width 256, and in proportion.", least=1)
+    feed_forward_size: int | None = setting(None, "Unset: 4096 at width 256, and in proportion.", least=1)
+
+
+class ImageTransformer(EncoderDecoder, ImageModel):
+    Settings = ImageTransformerSettings
+
+    def __init__(self, settings: ImageTransformerSettings, assets: Path) -> None:
+        width = settings.hidden_size
+        super().__init__(settings, assets, width)
+        heads = settings.heads or head_count(width, narrowed(settings, "heads", 8, _FULL_WIDTH))
+        shape = Shape(width, heads, narrowed(settings, "feed_forward_size", 4096, _FULL_WIDTH), settings.dropout, "relu")
+        self.projection = nn.Linear(self.channels, width)
+        self.encoder = Encoder(shape, settings.encoder_layers, self.positions)
+        self.decoder = Decoder(shape, settings.layers, settings.max_target_length)
+        self.output = nn.Linear(width, len(self.vocabulary))
+        for stack in (self.encoder, self.decoder):
+            nn.init.normal_(stack.positions.weight, std=0.2)
+
+    def encoded(self, examples: Sequence[Example]) -> tuple[Tensor, Grid]:
+        grid = Grid(torch.ones(len(examples), self.positions, dtype=torch.bool, device=self.device))
+        return self.encoder(self.projection(self.features(examples).flatten(0, 1)), grid), grid
+
+    def logits_of(self, states: Tensor) -> Tensor:
+        return self.output(states)
+
+    def attention(self, example: Example) -> Tensor:
+        """The mean over the decoder's layers and heads."""
+        maps: list[Tensor] = []
+        hooks = [
+            layer.register_forward_pre_hook(lambda module, inputs: maps.append(module.weights(*inputs)[0]))
+            for layer in self.decoder.cross_attentions
+        ]
+        try:
+            self.force([example])
+        finally:
+            for hook in hooks:
+                hook.remove()
+        return torch.stack(maps).mean(0)

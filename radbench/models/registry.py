@@ -1,0 +1,37 @@
+"""The trainable models and the baselines, by name."""
+
+from typing import TYPE_CHECKING
+
+from radbench.core.errors import require_extra, unknown
+from radbench.core.names import load
+
+if TYPE_CHECKING:
+    from radbench.models.base import Model
+
+HF_PREFIX = "hf:"
+MODELS = {
+    "l2": "radbench.models.summarizer:L2",
+    "l4": "radbench.models.summarizer:L4",
+    "l8": "radbench.models.summarizer:L8",
+    "pubmedbert": "radbench.models.warm_start:PubMedBert",
+    "biomed-roberta": "radbench.models.warm_start:BioMedRoberta",
+    "hf:NAME": "radbench.models.hugging_face:HuggingFace",
+    "transformer": "radbench.models.image_transformer:ImageTransformer",
+    "show-attend-tell": "radbench.models.show_attend_tell:ShowAttendTell",
+    "adaptive-attention": "radbench.models.adaptive_attention:AdaptiveAttention",
+    "chexpert-cnn": "radbench.models.chexpert_cnn:CheXpertCnn",
+    "chexpert-lstm": "radbench.models.chexpert_lstm:CheXpertLstm",
+}
+BASELINES = {
+    "constant": "radbench.models.baselines:constant",
+    "copy": "radbench.models.baselines:copy",
+    "1nn": "radbench.models.baselines:nearest_neighbour",
+}
+
+
+def model_class(name: str) -> type["Model"]:
+    key = "hf:NAME" if name.startswith(HF_PREFIX) else name.lower()
+    if key not in MODELS:
+        raise unknown("model", name, MODELS)
+    require_extra("neural", f"The model {name}", "torch", "transformers", "accelerate", "safetensors")
+    return load("model", key, MODELS)

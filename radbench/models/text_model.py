@@ -1,0 +1,44 @@
+"""What all summarizers share: their source text, their length limits, and the summarization paper's training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from radbench.core.files import write_json
+from radbench.core.settings import setting
+from radbench.core.text_files import read_json
+from radbench.datasets.store import Row
+from radbench.models.base import Generator
+
+_MIMIC_III_BATCH_SIZE = 24
+
+
+@dataclass(frozen=True)
+class TextSettings:
+    source: str = setting("findings", "What the model reads.", choices=("findings", "background+findings"))
+    max_source_length: int = setting(512, "Longer sources are cut to this many tokens.", least=3)
+    max_target_length: int = setting(256, "Longer targets are cut to this many tokens.", least=2)
+
+
+class TextModel(Generator):
+    defaults: ClassVar[dict[str, Any]] = {}
+
+    @classmethod
+    def defaults_for(cls, datasets: Sequence[str]) -> dict[str, Any]:
+        on_mimic_iii = bool(datasets) and all(name.startswith("mimic-iii") for name in datasets)
+        return ({"batch_size": _MIMIC_III_BATCH_SIZE} if on_mimic_iii else {}) | cls.defaults
+
+
+def source_text(row: Row, settings: TextSettings) -> str:
+    background = row.get("background") if settings.source == "background+findings" else None
+    return f"Background: {background} Findings: {row['findings']}" if background else row["findings"]
+
+
+def write_longest_target(assets: Path, lengths: Sequence[int]) -> None:
+    """No prediction need be longer than every training target."""
+    write_json(assets / "lengths.json", {"longest_target": max(lengths, default=None)})
+
+
+def read_longest_target(assets: Path, limit: int) -> int:
+    return min(read_json(assets / "lengths.json")["longest_target"] or limit, limit)

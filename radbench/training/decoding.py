@@ -1,0 +1,48 @@
+"""Decoding any number of rows, in batches of similar length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from radbench.core.errors import RadbenchError
+from radbench.core.files import digest
+from radbench.core.progress import progress
+from radbench.core.settings import setting
+from radbench.training.search import Member, beam_search, sample
+
+
+@dataclass(frozen=True)
+class DecodingSettings:
+    search: str = setting("beam", "How tokens are chosen.", choices=("beam", "greedy", "sample"))
+    beam_size: int = setting(4, "Texts kept in beam search.", least=1)
+    length_penalty: float = setting(1.0, "Beams are ranked by log probability over length to this power.")
+    temperature: float = setting(1.0, "Of sampling.", least=1e-3)
+    max_length: int | None = setting(None, "Tokens of a prediction. Unset: the longest training target's.", least=1)
+    batch_size: int = setting(64, "Reports decoded together. It changes no prediction.", least=1)
+
+
+def decode(members: Sequence[Member], settings: DecodingSettings, seed: int = 0) -> list[list[int]]:
+    model, examples = members[0]
+    if any(other.output_tokens() != model.output_tokens() for other, _ in members[1:]):
+        raise RadbenchError(
+            "These runs have different vocabularies, so they cannot be an ensemble. "
+            "Train them on the same datasets, with the same min_count or tokenizer."
+        )
+    length = min([settings.max_length or model.longest_target] + [member.longest_target for member, _ in members])
+    order = sorted(range(len(examples)), key=lambda at: -len(examples[at].source))
+    texts: dict[int, list[int]] = {}
+    with progress("Predicting", len(order)) as advance:
+        for start in range(0, len(order), settings.batch_size):
+            places = order[start : start + settings.batch_size]
+            batch = [(member, [encoded[at] for at in places]) for member, encoded in members]
+            if settings.search == "sample":
+                draws = [np.random.default_rng(int(digest(seed, examples[at].row["id"]), 16)).random(length) for at in places]
+                found = sample(batch, torch.from_numpy(np.stack(draws)), settings.temperature)
+            else:
+                width = settings.beam_size if settings.search == "beam" else 1
+                found = beam_search(batch, width, length, settings.length_penalty)
+            texts.update(zip(places, found, strict=True))
+            advance(len(places))
+    return [texts[at] for at in range(len(examples))]

@@ -1,0 +1,175 @@
+"""The one training loop, for every model and objective, on one process or many."""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+import torch
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+from torch import Tensor
+
+from radbench.core.errors import RadbenchError
+from radbench.core.files import digest
+from radbench.core.progress import log, progress
+from radbench.models.base import Example
+from radbench.training.checkpoints import Position, save_checkpoint
+from radbench.training.config import LoopSettings
+from radbench.training.curves import plot_curves
+from radbench.training.objectives.base import Objective
+from radbench.training.run import BEST, LAST, Run
+from radbench.training.schedule import epoch_batches, has_stalled, learning_rate
+
+_SECONDS_BETWEEN_PLOTS = 60
+
+
+class Loop:
+    def __init__(
+        self,
+        run: Run,
+        settings: LoopSettings,
+        objective: Objective,
+        accelerator: Accelerator,
+        position: Position,
+        moments: dict[int, dict[str, Tensor]],
+    ) -> None:
+        self.run, self.settings, self.objective, self.accelerator, self.position = run, settings, objective, accelerator, position
+        self.seed = run.config["seed"]
+        objective.to(accelerator.device)
+        self.parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+        optimizer = torch.optim.AdamW(self.parameters, settings.lr, weight_decay=settings.weight_decay, fused=True)
+        optimizer.load_state_dict({"state": moments, "param_groups": optimizer.state_dict()["param_groups"]})
+        self.replicated, self.optimizer = accelerator.prepare(objective, optimizer)
+        if accelerator.scaler and position.scaler:
+            accelerator.scaler.load_state_dict(position.scaler)
+        self._saved_at = self._plotted_at = self._logged_at = time.monotonic()
+        self._validated = 0
+
+    def fit(self, training: Sequence[Example], validation: Sequence[Example]) -> None:
+        settings, position = self.settings, self.position
+        total = min(settings.epochs * math.ceil(len(training) / settings.batch_size), settings.max_steps or 2**62)
+        lengths = [len(example.source) for example in training]
+        if settings.init and not position.log_lines:
+            self._log(self._validate(validation))
+        with progress("Training", total) as advance:
+            advance(position.step)
+            while position.step < total and not has_stalled(settings, position.scores):
+                batches = epoch_batches(lengths, settings.batch_size, self.seed, position.epoch)
+                self.replicated.train()
+                while position.batch < len(batches) and position.step < total:
+                    if position.batch and time.monotonic() - self._saved_at >= 60 * settings.checkpoint_minutes:
+                        self._save()
+                    self._update([training[at] for at in batches[position.batch]], total)
+                    advance(1)
+                self._close_epoch(validation, is_complete=position.batch == len(batches))
+        if self.accelerator.is_main_process:
+            plot_curves(self.run, self.objective.monitor)
+        self.accelerator.wait_for_everyone()
+
+    def _update(self, batch: list[Example], total_steps: int) -> None:
+        accelerator, position = self.accelerator, self.position
+        self._seed_randomness("update")
+        self.optimizer.param_groups[0]["lr"] = learning_rate(self.settings, position.scores, position.step, total_steps)
+        count = self.settings.accumulation * accelerator.num_processes
+        slices = [batch[start::count] for start in range(accelerator.process_index, count, accelerator.num_processes)]
+        tokens = sum(len(example.target) for example in batch)
+        loss = torch.zeros((), device=accelerator.device)
+        for number, examples in enumerate(slices, 1):
+            # Each slice weighs by its tokens, so that any slicing gives the gradient of the whole batch. An empty one
+            # weighs nothing, but must run, since the processes exchange gradients in step.
+            share = sum(len(example.target) for example in examples) / tokens
+            with accelerator.no_sync(self.replicated) if number < len(slices) else nullcontext():
+                part = self.replicated(examples or batch[:1]) * share
+                accelerator.backward(part * accelerator.num_processes)
+            loss += part.detach()
+        value = accelerator.reduce(loss, "sum").item()
+        self._require_finite(math.isfinite(value), "loss is")
+        if self.settings.clip_norm:
+            accelerator.clip_grad_norm_(self.parameters, self.settings.clip_norm)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        position.step += 1
+        position.batch += 1
+        position.loss_sum += value * tokens
+        position.loss_count += tokens
+
+    def _close_epoch(self, validation: Sequence[Example], is_complete: bool) -> None:
+        position = self.position
+        self._require_finite_weights()
+        scores = self._validate(validation)
+        self._require_finite(all(map(math.isfinite, scores.values())), "validation scores are")
+        score = scores[self.objective.monitor]
+        is_best = not position.scores or score > max(position.scores)
+        self._log(scores, is_best)
+        position.scores.append(score)
+        position.loss_sum, position.loss_count = 0.0, 0
+        if is_complete:
+            position.epoch, position.batch = position.epoch + 1, 0
+        # The best goes first: if a kill comes between the two, the epoch is run again and gives the same file.
+        if is_best and self.accelerator.is_main_process:
+            save_checkpoint(self.run.folder / BEST, self.objective.model.weights(), position)
+        self._save()
+        if self.accelerator.is_main_process and time.monotonic() - self._plotted_at > _SECONDS_BETWEEN_PLOTS:
+            plot_curves(self.run, self.objective.monitor)
+            self._plotted_at = time.monotonic()
+
+    @torch.no_grad()
+    def _validate(self, examples: Sequence[Example]) -> dict[str, float]:
+        """Each process takes its own examples, with none repeated to even out the shares."""
+        self._seed_randomness("validation")
+        self.replicated.eval()
+        order = sorted(range(len(examples)), key=lambda at: len(examples[at].source))
+        share = order[self.accelerator.process_index :: self.accelerator.num_processes]
+        size = max(self.settings.batch_size // self.settings.accumulation, 16)
+        outputs = []
+        for places in (share[start : start + size] for start in range(0, len(share), size)):
+            outputs += zip(places, self.objective.outputs([examples[at] for at in places]), strict=True)
+        gathered = sorted(gather_object(outputs), key=lambda output: output[0])
+        self._validated = len(gathered)
+        scores = self.objective.scores([examples[at] for at, _ in gathered], [output for _, output in gathered])
+        return gather_object([scores])[0]  # one verdict, so that all processes stop together
+
+    def _log(self, scores: dict[str, float], is_best: bool = False) -> None:
+        position, now = self.position, time.monotonic()
+        entry = {
+            "epoch": position.epoch + 1 if position.step else 0,
+            "step": position.step,
+            "loss": position.loss_sum / position.loss_count if position.loss_count else None,
+            "lr": self.optimizer.param_groups[0]["lr"],
+            "validation": scores,
+            "validated": self._validated,
+            "seconds": round(now - self._logged_at, 2),
+        }
+        position.log_lines += 1
+        self._logged_at = now
+        if self.accelerator.is_main_process:
+            self.run.record(entry)
+            loss = f"loss {entry['loss']:.3f}, " if position.step else ""
+            shown = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
+            log.info("Epoch %d: %svalidation %s%s", entry["epoch"], loss, shown, " (best)" if is_best else "")
+
+    def _save(self) -> None:
+        self._require_finite_weights()
+        if self.accelerator.is_main_process:
+            self.position.scaler = self.accelerator.scaler.state_dict() if self.accelerator.scaler else {}
+            save_checkpoint(self.run.folder / LAST, self.objective.model.weights(), self.position, self.optimizer)
+        self._saved_at = time.monotonic()
+
+    def _seed_randomness(self, purpose: str) -> None:
+        """From the step, so that a checkpoint needs no generator state."""
+        seed = int(digest(self.seed, purpose, self.position.step, self.accelerator.process_index), 16)
+        torch.default_generator.manual_seed(seed)
+        if self.accelerator.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+
+    def _require_finite_weights(self) -> None:
+        self._require_finite(all(parameter.isfinite().all() for parameter in self.parameters), "weights are")
+
+    def _require_finite(self, is_finite: bool, what: str) -> None:
+        if not is_finite:
+            kept = "The last good checkpoint is kept" if (self.run.folder / LAST).exists() else "No checkpoint was saved"
+            raise RadbenchError(
+                f"The {what} not finite at step {self.position.step + 1} of {self.run.folder}. {kept}. "
+                "Use --resume with a lower lr, or with clip_norm=1."
+            )

@@ -1,0 +1,50 @@
+"""Cross-entropy over the three classes of each observation, for differentiable CheXpert."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from radbench.core.errors import unknown
+from radbench.metrics.label_counts import Averages, confusion
+from radbench.models.base import Example
+from radbench.models.text_labeler import CLASSES, TextLabeler
+from radbench.training.objectives.base import NoSettings, Objective
+from radbench.core.observations import POSITIVE
+
+_MONITORS = ("micro-f1", "macro-f1")
+
+
+def label_loss(logits: Tensor, classes: Sequence[Sequence[int]]) -> Tensor:
+    return F.cross_entropy(logits.flatten(0, 1), torch.tensor(classes, device=logits.device).flatten())
+
+
+def label_monitor(monitor: str | None) -> str:
+    if monitor not in (None, *_MONITORS):
+        raise unknown("monitor", str(monitor), _MONITORS)
+    return monitor or _MONITORS[0]
+
+
+def label_scores(predicted: Sequence[Sequence[int]], expected: Sequence[Sequence[int]]) -> dict[str, float]:
+    """F1 of the positive class."""
+    is_positive = [(torch.tensor(classes) == CLASSES.index(POSITIVE)).numpy() for classes in (predicted, expected)]
+    averages = Averages(confusion(*is_positive).sum(axis=0))
+    return {"micro-f1": float(averages.micro["f1"]), "macro-f1": float(averages.macro["f1"])}
+
+
+class LabelCrossEntropy(Objective):
+    trains = TextLabeler
+
+    def __init__(self, model: TextLabeler, settings: NoSettings, monitor: str | None) -> None:
+        super().__init__(model, settings, monitor)
+        self.monitor = label_monitor(monitor)
+
+    def forward(self, examples: Sequence[Example]) -> Tensor:
+        return label_loss(self.model(examples), [example.target for example in examples])
+
+    def outputs(self, examples: Sequence[Example]) -> list[list[int]]:
+        return self.model(examples).argmax(2).tolist()
+
+    def scores(self, examples: Sequence[Example], outputs: Sequence[list[int]]) -> dict[str, float]:
+        return label_scores(outputs, [example.target for example in examples])

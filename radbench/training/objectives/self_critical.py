@@ -1,0 +1,98 @@
+"""Self-critical sequence training (Rennie et al. 2017), with the summarization paper's mix of rewards."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from radbench.core.errors import RadbenchError
+from radbench.core.settings import setting
+from radbench.datasets.store import target_of
+from radbench.metrics.base import Array, Options
+from radbench.metrics.single_score import SingleScore
+from radbench.models.base import Example, Generator
+from radbench.training.objectives.base import Objective
+from radbench.training.objectives.likelihood import greedy_texts, language_loss
+from radbench.training.search import sample
+
+_MIX = "reward"
+
+
+@dataclass(frozen=True)
+class SelfCriticalSettings:
+    rewards: str = setting("bertscore:0.495,radgraph:0.495", "Metrics or score keys, each with its weight.")
+    nll_weight: float = setting(0.01, "Weight of the likelihood loss.", least=0)
+    samples: int = setting(1, "Samples a report. One is held against the greedy text, several against each other.", least=1)
+    radgraph_path: str | None = setting(None, "A local copy of the RadGraph archive.")
+    bertscore_path: str | None = setting(None, "A local copy of BERTScore's model.")
+
+
+class SelfCritical(Objective):
+    Settings = SelfCriticalSettings
+    defaults: ClassVar[dict[str, Any]] = {"monitor": None}
+    trains = Generator
+    needs_init = True
+    model: Generator
+
+    def __init__(self, model: Generator, settings: SelfCriticalSettings, monitor: str | None) -> None:
+        super().__init__(model, settings, monitor)
+        options = Options(radgraph_path=settings.radgraph_path, bertscore_path=settings.bertscore_path)
+        self._weights = _parse_rewards(settings.rewards)
+        self.monitor = monitor or ("radgraph" if "radgraph" in self._weights else _MIX)
+        names = [name for name in dict.fromkeys([*self._weights, self.monitor]) if name != _MIX]
+        self._scores = {name: SingleScore(name, options) for name in names}
+        if unfit := [name for name in self._weights if not self._scores[name].metric.per_example]:
+            raise RadbenchError(f"{unfit[0]} depends on all the other examples, so it cannot be a reward. Choose another.")
+
+    def forward(self, examples: Sequence[Example]) -> Tensor:
+        count = self.settings.samples
+        repeated = [example for example in examples for _ in range(count)]
+        # Without dropout, the gradient is that of the very policy that drew the samples.
+        self.model.eval()
+        drawn = sample([(self.model, repeated)], torch.rand(len(repeated), self.model.longest_target).double())
+        advantages = self._advantages(examples, [self.model.text_of(tokens) for tokens in drawn])
+        forced = self.model.force([replace(example, target=tokens) for example, tokens in zip(repeated, drawn, strict=True)])
+        self.model.train()
+        banned = torch.tensor(self.model.banned_tokens, dtype=torch.long, device=forced.logits.device)
+        surprise = F.cross_entropy(forced.logits.index_fill(1, banned, -torch.inf), forced.targets, reduction="none")
+        loss = (surprise * surprise.new_tensor(advantages).repeat_interleave(forced.mask.sum(1))).mean()
+        if self.settings.nll_weight:
+            loss = loss + self.settings.nll_weight * language_loss(self.model.force(examples))
+        return loss
+
+    def _advantages(self, examples: Sequence[Example], texts: list[str]) -> Array:
+        count = self.settings.samples
+        references = [target_of(example.row) for example in examples for _ in range(count)]
+        if count == 1:
+            sampled, greedy = self._rewards(texts + greedy_texts(self.model, examples), references * 2).reshape(2, -1)
+            return sampled - greedy
+        rewards = self._rewards(texts, references).reshape(-1, count)
+        return (rewards - (rewards.sum(axis=1, keepdims=True) - rewards) / (count - 1)).ravel()
+
+    def _rewards(self, texts: Sequence[str], references: Sequence[str]) -> Array:
+        parts = [weight * self._scores[name].each(texts, references) / 100 for name, weight in self._weights.items()]
+        return np.sum(parts, axis=0)
+
+    def outputs(self, examples: Sequence[Example]) -> list[str]:
+        return greedy_texts(self.model, examples)
+
+    def scores(self, examples: Sequence[Example], outputs: Sequence[str]) -> dict[str, float]:
+        references = [target_of(example.row) for example in examples]
+        scores = {name: score.overall(outputs, references) for name, score in self._scores.items()}
+        return scores | {_MIX: sum(weight * scores[name] for name, weight in self._weights.items())}
+
+
+def _parse_rewards(text: str) -> dict[str, float]:
+    try:
+        parts = [part.replace("=", ":").partition(":") for part in text.split(",")]
+        weights = {name.strip(): float(weight or 1) for name, _, weight in parts}
+        if all(weights) and all(map(math.isfinite, weights.values())):
+            return weights
+    except ValueError:
+        pass
+    raise RadbenchError(f"Cannot read the rewards '{text}'. Write them as in rewards=bertscore:0.5,rougeL:0.5.")

@@ -1,0 +1,105 @@
+"""Beam search and sampling over one model or an ensemble. Greedy search is a beam of one.
+
+A text leaves the batch as soon as it ends, so no work is spent on padding.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from radbench.models.base import Example, Generator
+
+# A model, and the batch as that model encodes it.
+Member = tuple[Generator, Sequence[Example]]
+
+
+class _Ensemble:
+    def __init__(self, members: Sequence[Member]) -> None:
+        model, examples = members[0]
+        self.size, self.device = len(examples), model.device
+        self._states = [member.start(batch) for member, batch in members]
+        self._banned = list(model.banned_tokens)
+        self.ends = torch.tensor(model.end_tokens, device=self.device)
+
+    def step(self, tokens: Tensor | None) -> Tensor:
+        """Log probabilities [texts, vocabulary]: of the mean probability, if there are several members."""
+        members = []
+        for state in self._states:
+            logits = state.step(tokens).float()
+            logits[:, self._banned] = -torch.inf
+            members.append(logits.log_softmax(1))
+        if len(members) == 1:
+            return members[0]
+        stacked = torch.stack(members)
+        highest = stacked.amax(0).clamp(min=-1e30)  # so that equal members give their own value, to the last bit
+        return highest + (stacked - highest).exp().mean(0).log()
+
+    def select(self, rows: Tensor, of: int) -> None:
+        if not torch.equal(rows, torch.arange(of, device=self.device)):
+            for state in self._states:
+                state.select(rows)
+
+
+@torch.no_grad()
+def beam_search(members: Sequence[Member], width: int, max_length: int, length_penalty: float = 1.0) -> list[list[int]]:
+    """The best text of each example, by log probability over length ** `length_penalty`.
+
+    A text that ends takes its place in the beam with it, so an example is done when `width` texts have ended.
+    """
+    ensemble = _Ensemble(members)
+    size, device = ensemble.size, ensemble.device
+    best: list[tuple[float, list[int]]] = [(-math.inf, [])] * size
+    room = torch.full((size,), width, device=device)
+    ranks = torch.arange(width, device=device)
+    # One entry for each live text:
+    example_of, place = torch.arange(size, device=device), torch.zeros(size, dtype=torch.long, device=device)
+    totals, texts = torch.zeros(size, device=device), torch.zeros(size, 0, dtype=torch.long, device=device)
+    for length in range(1, max_length + 1):
+        log_probabilities = ensemble.step(texts[:, -1] if length > 1 else None)
+        choices = min(width, log_probabilities.size(1))
+        gains, words = log_probabilities.topk(choices)  # [live texts, choices]
+
+        table = torch.full((size, width, choices), -torch.inf, device=device)
+        table[example_of, place] = totals[:, None] + gains
+        row_at = torch.zeros(size, width, dtype=torch.long, device=device)
+        row_at[example_of, place] = torch.arange(len(place), device=device)
+        top, picks = table.flatten(1).topk(width)  # [examples, width]
+        example_of, place = ((ranks < room[:, None]) & top.isfinite()).nonzero(as_tuple=True)
+        totals, picks = top[example_of, place], picks[example_of, place]
+        parents = row_at[example_of, picks // choices]
+        texts = torch.cat([texts[parents], words[parents, picks % choices][:, None]], 1)
+
+        ended = torch.isin(texts[:, -1], ensemble.ends) | (length == max_length)
+        for example, total, text in zip(example_of[ended].tolist(), totals[ended].tolist(), texts[ended].tolist(), strict=True):
+            best[example] = max(best[example], (total / length**length_penalty, text))
+        if ended.all():
+            break
+        room -= torch.bincount(example_of[ended], minlength=size)
+        example_of, place, totals, texts, parents = (part[~ended] for part in (example_of, place, totals, texts, parents))
+        ensemble.select(parents, len(log_probabilities))
+    return [text for _, text in best]
+
+
+@torch.no_grad()
+def sample(members: Sequence[Member], draws: Tensor, temperature: float = 1.0) -> list[list[int]]:
+    """A random text for each example. `draws` [examples, max length] are uniform numbers, one for each token.
+
+    With its own draws, an example's text does not depend on its neighbours in the batch.
+    """
+    ensemble = _Ensemble(members)
+    texts: list[list[int]] = [[] for _ in range(ensemble.size)]
+    example_of, words = torch.arange(ensemble.size, device=ensemble.device), None
+    for draw in draws.to(ensemble.device).unbind(1):
+        cumulative = (ensemble.step(words) / temperature).softmax(1).double().cumsum(1)
+        words = torch.searchsorted(cumulative, draw[example_of, None] * cumulative[:, -1:], right=True).squeeze(1)
+        words.clamp_(max=cumulative.size(1) - 1)
+        for example, word in zip(example_of.tolist(), words.tolist(), strict=True):
+            texts[example].append(word)
+        live = (~torch.isin(words, ensemble.ends)).nonzero().squeeze(1)
+        if not len(live):
+            break
+        ensemble.select(live, len(words))
+        example_of, words = example_of[live], words[live]
+    return texts

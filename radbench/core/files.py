@@ -209,3 +209,10 @@ def as_paths(paths: PathLike | Iterable[PathLike] | None) -> list[Path]:
     if paths is None:
         return []
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+
+
+def refuse_to_overwrite(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike]) -> None:
+    sources = {Path(path).resolve() for path in inputs}
+    for output in outputs:
+        if output and Path(output).resolve() in sources:
+            raise RadbenchError(f"{output} is also an input, and would be lost. Choose another name for the output.")

@@ -74,6 +74,10 @@ class Metric(ABC):
     def signature(self, key: str) -> str:
         """All that can change the number. Raise its `v` whenever the computation changes."""
 
+    def counts(self, pairs: Pairs) -> dict[str, dict[str, int]]:
+        """How often the predictions and the references hold each kind of thing that the metric looks for."""
+        return {}
+
 
 class MeanMetric(Metric):
     """A metric whose scores are plain means over the examples."""

@@ -1,0 +1,53 @@
+"""What a score is worth. Reports repeat, so a system that reads nothing, or only remembers, already scores well."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+from radbench.core.errors import RadbenchWarning
+from radbench.datasets.neighbours import most_frequent_target, nearest_targets, seen_in_training
+from radbench.evaluation.scoring import Scored, resample_together
+
+
+@dataclass(frozen=True)
+class Audit:
+    distinct_predictions: float | None = None
+    seen_sources: float | None = None
+    floors: dict[str, Scored] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "distinct_predictions": self.distinct_predictions,
+            "seen_sources": self.seen_sources,
+            "floors": {name: floor.scores(floor.headline) for name, floor in self.floors.items()},
+        }
+
+
+def distinct_share(scored: Scored) -> float:
+    return len(set(scored.pairs.predictions)) / len(scored.pairs)
+
+
+def audit(scored: Scored, with_floors: bool = True) -> Audit:
+    benchmark = scored.benchmark
+    dataset, split = benchmark.dataset, benchmark.split
+    if not (dataset and split and dataset.training_sets()):
+        return Audit(distinct_share(scored))
+    seen = benchmark.in_own_order(seen_in_training(dataset, split))
+    return Audit(distinct_share(scored), sum(seen) / len(seen), _floors(scored) if with_floors else {})
+
+
+def _floors(scored: Scored) -> dict[str, Scored]:
+    benchmark = scored.benchmark
+    assert benchmark.dataset and benchmark.split
+    predictions = {"constant": [most_frequent_target(benchmark.dataset)] * len(benchmark.ids)}
+    if nearest := nearest_targets(benchmark.dataset, benchmark.split):
+        predictions["1nn"] = benchmark.in_own_order(nearest)
+    # Label files hold the labels of the submission, not those of the floors.
+    metrics = {name: metric for name, metric in scored.metrics.items() if not (name == "chexpert" and metric.options.prediction_labels)}
+    if not metrics:
+        return {}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RadbenchWarning)  # what the references cause has been said already
+        floors = {name: Scored.of(texts, benchmark, metrics, scored.resampling) for name, texts in predictions.items()}
+    resample_together(list(floors.values()))
+    return floors

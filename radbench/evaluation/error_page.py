@@ -1,0 +1,48 @@
+"""One offline page for finding a system's errors."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from radbench.core.files import PathLike, write_text
+from radbench.core.observations import OBSERVATIONS
+from radbench.core.templates import environment
+from radbench.evaluation.scoring import Scored
+from radbench.metrics.label_metric import LabelMetric
+
+_LABEL_WORDS = {1: "positive", 0: "negative", -1: "uncertain", None: "not mentioned"}
+
+
+def write_error_page(path: PathLike, systems: Sequence[Scored], names: Sequence[str] = ()) -> None:
+    keys = list(dict.fromkeys(key for scored in systems for key in scored.headline if "macro" not in key))
+    groups = [f"{name}, {scored.benchmark.name}" if name else scored.benchmark.name for scored, name in zip(systems, names or [""] * len(systems), strict=True)]
+    data = {
+        "keys": keys,
+        "groups": groups,
+        "rows": [[group, *row] for group, scored in enumerate(systems) for row in _rows(scored, keys)],
+    }
+    summary = [(group, len(scored.pairs), scored.values) for group, scored in zip(groups, systems, strict=True)]
+    page = environment(Path(__file__).with_name("templates")).get_template("errors.html")
+    write_text(path, page.render(data=data, keys=keys, summary=summary))
+
+
+def _rows(scored: Scored, keys: Sequence[str]) -> list[list[Any]]:
+    """Id, reference, prediction, scores and differing labels. The page marks the words itself, as it shows each row."""
+    scores = {key: values for name, metric in scored.metrics.items() for key, values in metric.scores(scored.rows[name]).items()}
+    labeler = next((metric for metric in scored.metrics.values() if isinstance(metric, LabelMetric)), None)
+    pairs = scored.pairs
+    labels = labeler.labels(pairs) if labeler else [()] * len(pairs.texts)
+    return [
+        [
+            key,
+            pairs.references[at],
+            pairs.predictions[at],
+            [round(float(scores[name][at]), 1) if name in scores else None for name in keys],
+            [
+                [name, _LABEL_WORDS[expected], _LABEL_WORDS[predicted]]
+                for name, predicted, expected in zip(OBSERVATIONS, labels[2 * at], labels[2 * at + 1], strict=False)
+                if (predicted or 0) != (expected or 0)
+            ],
+        ]
+        for at, key in enumerate(pairs.ids)
+    ]

@@ -1,0 +1,136 @@
+"""Calling the packages that radbench's metrics are held to. Each function gives their scores under radbench's keys."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+from unittest.mock import patch
+
+from radbench.metrics.bertscore import LAYER, MODEL
+
+Texts = Sequence[str]
+Scores = dict[str, float]
+
+
+def rouge(predictions: Texts, references: Texts, metric: Any = None) -> Scores:
+    from rouge_score.rouge_scorer import RougeScorer
+
+    keys = ["rouge1", "rouge2", "rougeL"]
+    each = list(map(RougeScorer(keys, use_stemmer=True).score, references, predictions))
+    return {key: 100 * fmean(scores[key].fmeasure for scores in each) for key in keys}
+
+
+def _coco(module: str, scorer: Callable[[Any], Any], predictions: Texts, references: Texts, **options: Any) -> Any:
+    by_id = [{at: [text] for at, text in enumerate(texts)} for texts in (references, predictions)]
+    return scorer(import_module(f"pycocoevalcap.{module}.{module}")).compute_score(*by_id, **options)[0]
+
+
+def bleu(predictions: Texts, references: Texts, metric: Any = None) -> Scores:
+    values = _coco("bleu", lambda module: module.Bleu(4), predictions, references, verbose=0)
+    return {f"bleu{order}": 100 * value for order, value in enumerate(values, 1)}
+
+
+def rouge_coco(predictions: Texts, references: Texts, metric: Any = None) -> Scores:
+    return {"rougeL-coco": 100 * _coco("rouge", lambda module: module.Rouge(), predictions, references)}
+
+
+def cider(predictions: Texts, references: Texts, metric: Any = None) -> Scores:
+    return {"cider": 100 * _coco("cider", lambda module: module.Cider(), predictions, references)}
+
+
+def meteor(predictions: Texts, references: Texts, metric: Any = None) -> Scores:
+    return {"meteor": 100 * _coco("meteor", lambda module: module.Meteor(), predictions, references)}
+
+
+@contextmanager
+def old_tokenizer_methods() -> Iterator[None]:
+    """The reference packages call two methods that transformers 5 removed."""
+    from transformers import PreTrainedTokenizerBase
+
+    def encode_plus(tokenizer: Any, text: Any, *more: Any, **options: Any) -> Any:
+        if isinstance(text, list):
+            return {"input_ids": with_special_tokens(tokenizer, tokenizer.convert_tokens_to_ids(text))}
+        return tokenizer(text, *more, **options)
+
+    def with_special_tokens(tokenizer: Any, ids: list[int]) -> list[int]:
+        return [tokenizer.cls_token_id, *ids, tokenizer.sep_token_id]
+
+    with ExitStack() as stack:
+        for name, method in (("encode_plus", encode_plus), ("build_inputs_with_special_tokens", with_special_tokens)):
+            if not hasattr(PreTrainedTokenizerBase, name):
+                stack.enter_context(patch.object(PreTrainedTokenizerBase, name, method, create=True))
+        yield
+
+
+def bertscore(predictions: Texts, references: Texts, metric: Any) -> Scores:
+    import bert_score
+
+    baseline = Path(bert_score.__file__).parent / "rescale_baseline" / "en" / f"{MODEL}.tsv"
+    with old_tokenizer_methods():
+        scorer = bert_score.BERTScorer(metric.model_name, LAYER, lang="en", rescale_with_baseline=True, baseline_path=str(baseline))
+        precision, recall, f1 = (100 * values.double().mean().item() for values in scorer.score(list(predictions), list(references)))
+    return {"bertscore": f1, "bertscore-precision": precision, "bertscore-recall": recall}
+
+
+@contextmanager
+def radgraph_scorer(metric: Any) -> Iterator[Any]:
+    """The package's F1RadGraph, on the same archive as `metric`."""
+    from radgraph import F1RadGraph
+
+    archive = metric.annotator.archive
+    with tempfile.TemporaryDirectory() as cache, old_tokenizer_methods():
+        (Path(cache) / archive.namespace).symlink_to(archive.weights.parent.resolve())
+        yield F1RadGraph("all", model_type=archive.namespace, model_cache_dir=cache)
+
+
+def radgraph(predictions: Texts, references: Texts, metric: Any) -> Scores:
+    with radgraph_scorer(metric) as scorer:
+        simple, partial, complete = (100 * float(value) for value in scorer(refs=list(references), hyps=list(predictions))[0])
+    return {"radgraph": partial, "radgraph-simple": simple, "radgraph-complete": complete}
+
+
+@contextmanager
+def chexbert_scorer(metric: Any) -> Iterator[Any]:
+    """The package's F1CheXbert, on the same weights as `metric`."""
+    from radbench.metrics.chexbert.network import BASE_MODEL
+    from radbench.metrics.weights import base_model
+
+    package = import_module("f1chexbert.f1chexbert")
+    with tempfile.TemporaryDirectory() as cache, ExitStack() as stack:
+        (Path(cache) / "chexbert.pth").symlink_to(metric.path.resolve())
+        stack.enter_context(patch.object(package, "CACHE_DIR", cache))
+        for name in ("AutoConfig", "BertTokenizer"):  # the package names its base model in its code
+            loaded = getattr(package, name).from_pretrained(base_model(metric.path, BASE_MODEL))
+            stack.enter_context(patch.object(package, name, **{"from_pretrained.return_value": loaded}))  # type: ignore[call-overload]
+        stack.enter_context(old_tokenizer_methods())
+        yield package.F1CheXbert(device="cpu")
+
+
+def chexbert(predictions: Texts, references: Texts, metric: Any) -> Scores:
+    """From the package's labels, as its `forward` does. That method fails on current scikit-learn."""
+    import numpy as np
+    from sklearn.metrics import f1_score
+
+    with chexbert_scorer(metric) as scorer:
+        predicted, expected = (np.array([scorer.get_label(text.strip()) for text in texts]) for texts in (predictions, references))
+    return {
+        f"{prefix}-{average}-f1": 100 * f1_score(expected[:, columns], predicted[:, columns], average=average, zero_division=0)
+        for prefix, columns in (("chexbert", slice(None)), ("chexbert-5", scorer.target_names_5_index))
+        for average in ("micro", "macro")
+    }
+
+
+# For each metric: the module of its reference, the function above, and the largest difference that is still rounding.
+REFERENCES: dict[str, tuple[str, Callable[[Texts, Texts, Any], Scores], float]] = {
+    "rouge": ("rouge_score", rouge, 1e-9),
+    "bleu": ("pycocoevalcap", bleu, 1e-9),
+    "rougeL-coco": ("pycocoevalcap", rouge_coco, 1e-9),
+    "cider": ("pycocoevalcap", cider, 1e-9),
+    "meteor": ("pycocoevalcap", meteor, 1e-9),
+    "bertscore": ("bert_score", bertscore, 1e-3),
+    "radgraph": ("radgraph", radgraph, 1e-9),
+    "chexbert": ("f1chexbert", chexbert, 1e-9),
+}

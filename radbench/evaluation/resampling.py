@@ -1,0 +1,81 @@
+"""Intervals and tests from per-example statistics. Patients are resampled whole, since their reports are alike."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radbench.core.errors import RadbenchError
+from radbench.metrics.base import Array
+
+_CELLS_PER_BLOCK = 2**20
+
+
+@dataclass(frozen=True)
+class Resampling:
+    draws: int = 1000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.draws <= 1_000_000 or self.seed < 0:
+            raise RadbenchError("Give between 1 and 1,000,000 resamples, and a seed of 0 or more.")
+
+    def bootstrap(self, rows: Array) -> Array:
+        """From [patients, statistics] to the totals of each draw [draws, statistics]. Equal sizes get equal draws."""
+        size, random = len(rows), np.random.default_rng([self.seed, 0])
+        totals = []
+        for count in self._blocks(size):
+            weights = np.empty((count, size))
+            for row, drawn in zip(weights, random.integers(size, size=(count, size), dtype=np.int32), strict=True):
+                row[:] = np.bincount(drawn, minlength=size)
+            totals.append(weights @ rows)
+        return np.concatenate(totals)
+
+    def swaps(self, differences: Array) -> Array:
+        """For each trial, the sum of the rows of a random half of the patients: [draws, statistics]."""
+        size, random = len(differences), np.random.default_rng([self.seed, 1])
+        blocks = (random.integers(256, size=(count, -(-size // 8)), dtype=np.uint8) for count in self._blocks(size))
+        return np.concatenate([np.unpackbits(block, axis=1, count=size).astype(float) @ differences for block in blocks])
+
+    def _blocks(self, size: int) -> Iterator[int]:
+        step = max(8, _CELLS_PER_BLOCK // size)
+        return (min(step, self.draws - start) for start in range(0, self.draws, step))
+
+
+def by_patient(rows: Array, patients: Sequence[str] | None) -> Array:
+    if patients is None:
+        return rows
+    numbers: dict[str, int] = {}
+    groups = np.array([numbers.setdefault(patient, len(numbers)) for patient in patients])
+    totals = np.zeros((len(numbers), rows.shape[1]))
+    np.add.at(totals, groups, rows)
+    return totals
+
+
+def interval(replicates: Array) -> tuple[float, float]:
+    """The 2.5th and 97.5th percentiles."""
+    ordered = np.sort(replicates)
+    low, high = np.interp(np.array([0.025, 0.975]) * (len(ordered) - 1), np.arange(len(ordered)), ordered)
+    return float(low), float(high)
+
+
+def randomization_p(observed: float, shuffled: Array) -> float:
+    at_least = np.count_nonzero(np.abs(shuffled) >= abs(observed) - 1e-9)  # equal differences may differ by rounding
+    return float(at_least + 1) / (len(shuffled) + 1)
+
+
+def mcnemar(first_right: NDArray[np.bool_], second_right: NDArray[np.bool_]) -> dict[str, float]:
+    """With Edwards' correction, over all decisions. It tests accuracy, and takes no account of patients."""
+    only_first, only_second = int((first_right & ~second_right).sum()), int((second_right & ~first_right).sum())
+    total = only_first + only_second
+    statistic = (abs(only_first - only_second) - 1) ** 2 / total if total else 0.0
+    return {"only_baseline_right": only_first, "only_system_right": only_second, "statistic": statistic, "p_value": math.erfc(math.sqrt(statistic / 2))}
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    adjusted, highest = [0.0] * len(p_values), 0.0
+    for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[at] = highest = min(1.0, max(highest, (len(p_values) - rank) * p_values[at]))
+    return adjusted

@@ -1,0 +1,1 @@
+"""F1-CheXbert, with inference code of its own."""

@@ -1,0 +1,38 @@
+"""CheXbert inference: BERT with a linear head for each observation."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from torch import nn
+from transformers import AutoConfig, AutoTokenizer
+
+from radbench.core.hub import from_pretrained
+from radbench.core.observations import NEGATIVE, OBSERVATIONS, POSITIVE, UNCERTAIN, Labels
+from radbench.core.tensors import load_strictly, load_weights
+from radbench.metrics.encoders import cut_to_length, encoder_from, last_states
+from radbench.metrics.weights import base_model, base_model_cure
+
+BASE_MODEL = "bert-base-uncased"
+HEADS = (
+    "Enlarged Cardiomediastinum", "Cardiomegaly", "Lung Opacity", "Lung Lesion", "Edema", "Consolidation", "Pneumonia",
+    "Atelectasis", "Pneumothorax", "Pleural Effusion", "Pleural Other", "Fracture", "Support Devices", "No Finding",
+)  # fmt: skip
+_CLASSES = (None, POSITIVE, NEGATIVE, UNCERTAIN)
+
+
+class Network:
+    def __init__(self, path: Path, batch_tokens: int) -> None:
+        self._batch_tokens = batch_tokens
+        name, cure = base_model(path, BASE_MODEL), base_model_cure(path, BASE_MODEL)
+        self._tokenizer = from_pretrained(AutoTokenizer, name, cure)
+        checkpoint = load_weights(path)
+        weights = {key.removeprefix("module."): value for key, value in checkpoint.get("model_state_dict", checkpoint).items()}
+        self._encoder = encoder_from(from_pretrained(AutoConfig, name, cure), weights, "bert.", path)
+        heads = nn.ModuleList(nn.Linear(self._encoder.config.hidden_size, 2 if head == "No Finding" else 4) for head in HEADS)
+        load_strictly(nn.ModuleDict({"linear_heads": heads}), weights, path)
+        self._heads = dict(zip(HEADS, heads.requires_grad_(False).to(self._encoder.device), strict=True))
+
+    def label(self, texts: Sequence[str]) -> Iterator[tuple[int, Labels]]:
+        sequences = cut_to_length(self._tokenizer, texts, "chexbert")
+        for at, states in last_states(self._encoder, sequences, self._batch_tokens, "Labelling with CheXbert"):
+            yield at, tuple(_CLASSES[int(self._heads[name](states[0]).argmax())] for name in OBSERVATIONS)

@@ -1,0 +1,1 @@
+"""The RadGraph score, with inference code of its own."""

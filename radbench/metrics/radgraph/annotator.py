@@ -1,0 +1,51 @@
+"""RadGraph annotations, through the cache. The network is loaded only if some text is new."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from radbench.core.cache import Cache
+from radbench.core.errors import require_extra, unknown
+from radbench.metrics.base import Options
+from radbench.metrics.radgraph.archive import Archive
+from radbench.metrics.radgraph.graphs import Entity, Graph, words_of
+from radbench.metrics.weights import find_weights
+
+if TYPE_CHECKING:
+    from radbench.metrics.radgraph.network import Network
+
+MODEL_TYPES = ("radgraph", "radgraph-xl")
+
+
+class Annotator:
+    def __init__(self, options: Options) -> None:
+        if options.radgraph_model not in MODEL_TYPES:
+            raise unknown("RadGraph model", options.radgraph_model, MODEL_TYPES)
+        self.model_type, self._batch_tokens = options.radgraph_model, options.batch_tokens
+        require_extra("neural", "radgraph", "torch", "transformers")
+        self._path = find_weights(self.model_type, options.radgraph_path, "--radgraph-path")
+
+    @cached_property
+    def archive(self) -> Archive:
+        return Archive.open(self._path, self.model_type)
+
+    @cached_property
+    def hash(self) -> str:
+        return self.archive.hash()
+
+    @cached_property
+    def network(self) -> "Network":
+        from radbench.metrics.radgraph.network import Network
+
+        return Network(self.archive, self._path, self._batch_tokens)
+
+    def graphs(self, texts: Sequence[str]) -> list[Graph]:
+        words = [words_of(text, self.model_type) for text in texts]
+        keys = [" ".join(each) for each in words if each]
+        stored = iter(Cache("radgraph", 1, self.hash).through(keys, self._compute))
+        return [Graph(each, [Entity(*entity) for entity in json.loads(next(stored))] if each else []) for each in words]
+
+    def _compute(self, texts: list[str]) -> Iterator[tuple[str, bytes]]:
+        for at, entities in self.network.annotate([text.split(" ") for text in texts]):
+            yield texts[at], json.dumps(entities).encode()

@@ -1,0 +1,77 @@
+"""The official RadGraph archive, packed or unpacked: its configuration, labels and weights."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from radbench.core.archives import members
+from radbench.core.cache import cache_folder, file_hash
+from radbench.core.errors import RadbenchError
+from radbench.core.files import atomic_folder, digest, locked
+from radbench.core.text_files import read_json, read_text
+
+_LABEL_SUFFIXES = ("__ner_labels.txt", "__relation_labels.txt")
+
+
+@dataclass(frozen=True)
+class Archive:
+    weights: Path
+    namespace: str
+    base_model: str
+    window: int
+    max_span_width: int
+    spans_per_word: float
+    feed_forward_layers: int
+    # The first entity label is the empty one, for "no entity".
+    entity_labels: list[str]
+    relation_labels: list[str]
+
+    @classmethod
+    def open(cls, path: Path, model_type: str) -> "Archive":
+        folder = _unpacked(path) if path.is_file() else path
+        folder = folder / model_type if (folder / model_type / "config.json").exists() else folder
+        labels = [folder / "vocabulary" / f"{model_type}{suffix}" for suffix in _LABEL_SUFFIXES]
+        for needed in (folder / "config.json", folder / "weights.th", *labels):
+            if not needed.is_file():
+                raise RadbenchError(
+                    f"{path} is not an archive of {model_type}: it has no {needed.relative_to(folder)}. "
+                    f"Run radbench download {model_type}, or choose the model that it holds with --radgraph-model."
+                )
+        config = read_json(folder / "config.json")
+        try:
+            reader, model = config["dataset_reader"], config["model"]
+            return cls(
+                folder / "weights.th",
+                model_type,
+                reader["token_indexers"]["bert"]["model_name"],
+                reader["token_indexers"]["bert"]["max_length"],
+                reader["max_span_width"],
+                model["modules"]["relation"]["spans_per_word"],
+                model["feedforward_params"]["num_layers"],
+                *(read_text(file).splitlines() for file in labels),  # type: ignore[arg-type]
+            )
+        except (KeyError, TypeError) as error:
+            raise RadbenchError(f"The config.json of {path} lacks {error}. Run radbench download {model_type}.") from None
+
+    def hash(self) -> str:
+        sizes = (self.window, self.max_span_width, self.spans_per_word)
+        return digest(file_hash(self.weights), self.entity_labels, self.relation_labels, sizes)
+
+
+def _unpacked(packed: Path) -> Path:
+    folder = cache_folder() / "unpacked" / file_hash(packed)[:16]
+    if not folder.exists():
+        with locked(folder.parent):
+            if not folder.exists():
+                with atomic_folder(folder) as scratch:
+                    _unpack(packed, scratch)
+    return folder
+
+
+def _unpack(packed: Path, folder: Path) -> None:
+    """Only the files that are needed, each under its last name alone, so that none can land outside the folder."""
+    (folder / "vocabulary").mkdir()
+    for name, content in members(packed, lambda name: name.endswith(("config.json", "weights.th", *_LABEL_SUFFIXES))):
+        last = PurePosixPath(name.replace("\\", "/")).name
+        with (folder / ("vocabulary" if last.endswith(".txt") else "") / last).open("wb") as file:
+            shutil.copyfileobj(content, file, 2**20)

@@ -1,0 +1,74 @@
+"""The 14 observations of any texts, by the rule labeler, CheXbert or a trained labeler."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from radbench.core.errors import RadbenchError, unknown
+from radbench.core.files import PathLike, refuse_to_overwrite
+from radbench.core.observations import OBSERVATIONS, Labels
+from radbench.core.progress import track
+from radbench.core.spreadsheets import write_csv
+from radbench.evaluation.annotate import ANY_TEXT
+from radbench.evaluation.submissions import Source, is_path, read_texts
+from radbench.metrics.base import Options
+from radbench.metrics.chexbert.score import CheXbertScore
+from radbench.metrics.chexpert.labeler import rule_labeler
+from radbench.training.run import Run
+
+if TYPE_CHECKING:
+    from radbench.models.text_labeler import TextLabeler
+
+_WORDS = {1: "positive", 0: "negative", -1: "uncertain"}
+
+
+def label(
+    texts: Source,
+    *,
+    labeler: PathLike = "rules",
+    out: PathLike | None = None,
+    explain: bool = False,
+    chexbert_path: PathLike | None = None,
+) -> list[dict[str, Any]]:
+    """Rows of `id` and the 14 observations: 1, 0, -1 or None. `explain` adds the phrases behind the rules' labels."""
+    refuse_to_overwrite([out], [texts] if is_path(texts) else [])
+    if explain and labeler != "rules":
+        raise RadbenchError("Only the rule labeler can show its evidence. Leave out --explain, or use --labeler rules.")
+    by_id = read_texts(texts, ANY_TEXT).by_id
+    labels = _labels(list(by_id.values()), str(labeler), chexbert_path)
+    rows: list[dict[str, Any]] = [{"id": key, **dict(zip(OBSERVATIONS, each, strict=True))} for key, each in zip(by_id, labels, strict=True)]
+    if explain:
+        for row, text in zip(rows, by_id.values(), strict=True):
+            row["evidence"] = _evidence(text)
+    if out:
+        write_csv(out, [list(rows[0]), *(list(row.values()) for row in rows)])
+    return rows
+
+
+def _labels(texts: Sequence[str], labeler: str, chexbert_path: PathLike | None) -> Sequence[Labels]:
+    if labeler == "rules":
+        return [rule_labeler().label(text) for text in track(texts, "Labelling", len(texts))]
+    if labeler == "chexbert":
+        return CheXbertScore(Options(chexbert_path=chexbert_path)).label(texts)
+    if not Path(labeler).exists():
+        raise RadbenchError(f"There is no run folder {labeler}. {unknown('labeler', labeler, ('rules', 'chexbert'))}")
+    return load_labeler(labeler).label(texts)
+
+
+def load_labeler(folder: PathLike) -> "TextLabeler":
+    run = Run.open(folder)
+    model = run.load()
+    from radbench.core.tensors import best_device
+    from radbench.models.text_labeler import TextLabeler
+
+    if not isinstance(model, TextLabeler):
+        raise RadbenchError(f"{folder} is a run of {run.config['model']}, not a labeler. Name a run of chexpert-lstm or chexpert-cnn.")
+    return model.to(best_device())
+
+
+def _evidence(text: str) -> str:
+    return "; ".join(
+        f"{'other abnormality' if mention.observation == OBSERVATIONS[0] else mention.observation} {_WORDS[mention.label]}: '{mention.phrase}'"
+        + (f" with '{mention.cue}'" if mention.cue else "")
+        for mention in rule_labeler().mentions(text)
+    )

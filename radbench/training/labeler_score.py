@@ -1,0 +1,48 @@
+"""How well a trained labeler agrees with the labels that it learns from: the generation paper's Table 3."""
+
+import numpy as np
+
+from radbench.core.files import PathLike, digest
+from radbench.core.observations import OBSERVATIONS, POSITIVE
+from radbench.datasets.store import Dataset
+from radbench.evaluation.audit import Audit
+from radbench.evaluation.evaluate import Evaluation
+from radbench.evaluation.matching import Benchmark
+from radbench.evaluation.resampling import Resampling
+from radbench.evaluation.scoring import Scored
+from radbench.metrics.base import Array, Metric, Pairs
+from radbench.metrics.label_counts import Averages, average_keys, confusion
+from radbench.training.label import load_labeler
+
+
+class _Agreement(Metric):
+    keys = headline = average_keys("labeler")
+
+    def __init__(self, predicted: list[list[bool]], expected: list[list[bool]]) -> None:
+        super().__init__()
+        self._counts, self._labels_hash = confusion(np.array(predicted), np.array(expected)), digest(expected)
+
+    def statistics(self, pairs: Pairs) -> Array:
+        return self._counts.reshape(len(pairs), -1)
+
+    def scores(self, totals: Array) -> dict[str, Array]:
+        return Averages(totals.reshape(*totals.shape[:-1], len(OBSERVATIONS), 3)).named("labeler")
+
+    def signature(self, key: str) -> str:
+        return f"{key}|labels:{self._labels_hash}|class:positive|v:1"
+
+
+def score_labeler(run: PathLike, datasets: list[Dataset], split: str) -> Evaluation:
+    from radbench.models.text_labeler import CLASSES
+
+    labeler, scored = load_labeler(run), []
+    for dataset in datasets:
+        examples = labeler.training_examples(dataset.rows(split))
+        ids, texts, patients = ([example.row[name] for example in examples] for name in ("id", "findings", "patient_id"))
+        agreement = _Agreement(
+            [[label == POSITIVE for label in labels] for labels in labeler.label(texts)],
+            [[CLASSES[number] == POSITIVE for number in example.target] for example in examples],
+        )
+        benchmark = Benchmark(dataset.name, dataset.fingerprint, ids, texts, patients, dataset, split)
+        scored.append(Scored.of(texts, benchmark, {"labeler": agreement}, Resampling()))
+    return Evaluation(scored, [Audit() for _ in scored], {})

@@ -1,0 +1,79 @@
+"""A suite at toy size: invented data, tiny networks and two updates, with nothing to download.
+
+It shows that every job can run. Its scores mean nothing, and it scores only the metrics that need no weights.
+"""
+
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from radbench.core.errors import require_extra
+from radbench.core.files import atomic_folder, digest, locked
+from radbench.core.settings import fields_of
+from radbench.curation.build import build_dataset
+from radbench.models.registry import BASELINES, HF_PREFIX, model_class
+from radbench.sections.pairs import PAIRS
+from radbench.synthetic import source_files
+from radbench.training.suite import Suite, System
+
+_TOY_LOOP = {"epochs": 1, "max_steps": 2, "batch_size": 4, "accumulation": 1, "threads": 1}
+_TOY_BACKBONE = {"backbone": "random:squeezenet1_1", "image_size": 48, "features": None}
+_TOY_MODEL = {"hidden_size": 16, "heads": 2, "feed_forward_size": 32, "embedding_size": 16, "min_count": 1, "labels": None}
+_WITHOUT_WEIGHTS = ["rouge", "bleu", "rougeL-coco", "cider", "chexpert"]
+
+
+def toy_suite(suite: Suite, folder: Path) -> tuple[Suite, Path]:
+    """The shrunken suite, and the folder of its invented datasets."""
+    names = sorted({name for system in suite.systems for name in (*system.train, *system.test)})
+    with locked(folder):
+        data = _invent_datasets(names, folder / f"invented-{digest(names)}")
+        return replace(suite, systems=[_shrunk(system, folder) for system in suite.systems]), data
+
+
+def _shrunk(system: System, folder: Path) -> System:
+    has_images = any("images" in name for name in system.test)
+    metrics = [name for name in system.metrics if name in _WITHOUT_WEIGHTS] or ["bleu" if has_images else "rouge"]
+    system = replace(system, seeds=system.seeds[:1], metrics=metrics, subsets=["all"])
+    if system.model in BASELINES:
+        return replace(system, predict=_TOY_BACKBONE if has_images and system.model == "1nn" else {})
+    keys = {item.name for item in fields_of(model_class(system.model).Settings)}
+    settings: dict[str, Any] = system.settings | _TOY_LOOP | {key: value for key, value in (_TOY_MODEL | _TOY_BACKBONE).items() if key in keys}
+    if settings.get("objective") == "scst":
+        settings |= {"rewards": "rougeL", "monitor": None}
+    if "pretrained" in keys:
+        del settings["hidden_size"]
+        settings |= {"layers": None} if "layers" in keys else {}
+        settings["pretrained"] = str(_toy_model(folder, "t5" if system.model.startswith(HF_PREFIX) else "bert"))
+    model = HF_PREFIX + settings["pretrained"] if system.model.startswith(HF_PREFIX) else system.model
+    decoding = {key: value for key, value in system.predict.items() if key != "backbone"} | {"max_length": 6}
+    return replace(system, model=model, settings=settings, predict=decoding)
+
+
+def _toy_model(folder: Path, kind: str) -> Path:
+    from radbench.synthetic.toy_models import write_toy_model
+
+    if not (folder / f"toy-{kind}").exists():
+        with atomic_folder(folder / f"toy-{kind}") as scratch:
+            write_toy_model(scratch, kind)
+    return folder.resolve() / f"toy-{kind}"
+
+
+def _invent_datasets(names: list[str], folder: Path) -> Path:
+    done = folder / "done"
+    if not done.exists():
+        known = [*(pair.dataset for pair in PAIRS), "mimic-cxr", "mimic-cxr-images", "openi", "openi-images"]
+        wanted = {dataset for dataset in known if any(fnmatchcase(dataset, name) for name in names)}
+        own = [name.replace("*", "x") for name in names if not any(fnmatchcase(dataset, name) for dataset in known)]
+        sources, size = folder / "sources", 48 if any(name.endswith("-images") for name in wanted) else None
+        if size:
+            require_extra("vision", "An image suite", "torchvision", "PIL")
+        inputs: dict[str, Any] = {"reports": [source_files.write_reports(sources / f"{name}.csv", 80) for name in own]}
+        if any(name.startswith("mimic") for name in wanted):
+            source_files.write_mimic_iii(sources / "mimic", 60)
+            inputs["mimic_dir"] = source_files.write_mimic_cxr(sources / "mimic", 60, phantom_size=size)
+        if any(name.startswith("openi") for name in wanted):
+            inputs["openi"] = source_files.write_openi(sources / "openi", 60, phantom_size=size)
+        build_dataset(**inputs, images=sources if size else None, out=folder / "data")
+        done.touch()
+    return folder / "data"

@@ -1,0 +1,148 @@
+"""A suite file: the systems of one table, and the jobs that they make."""
+
+import re
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from radbench.core.errors import RadbenchError, unknown
+from radbench.core.files import PathLike
+from radbench.core.formats import check_version
+from radbench.core.shipped import shipped
+from radbench.core.text_files import read_toml
+from radbench.models.registry import BASELINES, HF_PREFIX, MODELS
+
+SCHEMA_VERSION = 1
+_LIST_OF = {"train": str, "test": str, "metrics": str, "published": str, "subsets": str, "seeds": int}
+_TABLES = ("settings", "predict")
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    # A baseline, a model to train, or hf:NAME, which is prompted if `train` is empty.
+    model: str = ""
+    train: list[str] = field(default_factory=list)
+    test: list[str] = field(default_factory=list)
+    seeds: list[int] = field(default_factory=lambda: [0])
+    settings: dict[str, Any] = field(default_factory=dict)
+    predict: dict[str, Any] = field(default_factory=dict)
+    metrics: list[str] = field(default_factory=list)
+    subsets: list[str] = field(default_factory=lambda: ["all"])
+    shuffle_images: bool = False
+    # Earlier systems: one to fine-tune, a labeler for that, or one whose run is used as it is.
+    init: str = ""
+    labeler: str = ""
+    run_of: str = ""
+
+    @property
+    def is_trained(self) -> bool:
+        return bool(self.train) and self.model not in BASELINES and not self.run_of
+
+    @property
+    def folder_name(self) -> str:
+        return re.sub(r"[^a-z0-9]+", "-", self.name.lower()).strip("-")[:80] or "system"
+
+
+@dataclass(frozen=True)
+class Job:
+    number: int
+    system: System
+    seed: int
+    needs: dict[str, "Job"]
+
+    def __str__(self) -> str:
+        return f"{self.system.name}, seed {self.seed}"
+
+    def folder(self, root: Path) -> Path:
+        return root / self.system.folder_name / f"seed-{self.seed}"
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    title: str
+    # The quoted tables that its results are shown beside.
+    published: list[str]
+    systems: list[System]
+
+    def jobs(self) -> list[Job]:
+        """Numbered from 1, each after those that it needs. A job needs the same seed of another, or failing that its first."""
+        jobs: list[Job] = []
+        for system in self.systems:
+            for seed in system.seeds:
+                names = {role: getattr(system, role) for role in ("init", "labeler", "run_of")}
+                candidates = {role: [job for job in jobs if job.system.name == name] for role, name in names.items() if name}
+                needs = {role: next((job for job in found if job.seed == seed), found[0]) for role, found in candidates.items()}
+                jobs.append(Job(len(jobs) + 1, system, seed, needs))
+        return jobs
+
+
+def shipped_suites() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("benchmarks/suites").glob("*.toml"))}
+
+
+def read_suite(source: PathLike) -> Suite:
+    """From a file, or by the name of a shipped suite. Top-level keys are defaults for every system."""
+    path = Path(source)
+    if not path.is_file() and path.parent in (Path(), Path("benchmarks/suites")):
+        if path.stem not in shipped_suites():
+            raise RadbenchError(f"There is no file {source}. {unknown('suite', path.stem, shipped_suites())}")
+        path = shipped_suites()[path.stem]
+    document = check_version({"schema_version": SCHEMA_VERSION} | _plain_keys(read_toml(path)), path, "suite", SCHEMA_VERSION)
+    tables = document.pop("system", None)
+    if not isinstance(tables, list) or not tables or not all(isinstance(table, dict) for table in tables):
+        raise RadbenchError(f"{path} has no systems. Add a [[system]] table with a name, a model and datasets.")
+    own = {key: document.pop(key, default) for key, default in (("schema_version", 1), ("title", path.stem), ("published", []))}
+    defaults = _checked(document, f"{path}")
+    systems: dict[str, System] = {}
+    for number, table in enumerate(tables, 1):
+        where = f"{path}, system {number}"
+        system = _system(_checked(_plain_keys(table), where), defaults, systems, where)
+        if any(system.folder_name == other.folder_name for other in systems.values()):
+            raise RadbenchError(f"{where}: the name '{system.name}' is taken, or differs from another only in punctuation.")
+        systems[system.name] = system
+    return Suite(path.stem, str(own["title"]), _listed(own["published"], "published", str(path)), list(systems.values()))
+
+
+def _plain_keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {re.sub(r"[ -]", "_", key.strip().lower()): value for key, value in table.items()}
+
+
+def _listed(value: Any, key: str, where: str) -> list[Any]:
+    values = value if isinstance(value, list) else [value]
+    if not all(type(item) is _LIST_OF[key] for item in values) or (key in ("seeds", "subsets") and not values):
+        raise RadbenchError(f"{where}: {key} must be a list of {'whole numbers' if key == 'seeds' else 'quoted names'}.")
+    return list(dict.fromkeys(values))
+
+
+def _checked(table: dict[str, Any], where: str) -> dict[str, Any]:
+    known = [item.name for item in fields(System)]
+    for key, value in table.items():
+        if key not in known:
+            raise RadbenchError(f"{where}: {unknown('key', key, known)}")
+        kind, described = (dict, "a table") if key in _TABLES else (bool, "true or false") if key == "shuffle_images" else (str, "text in quotes")
+        if key not in _LIST_OF and not isinstance(value, kind):
+            raise RadbenchError(f"{where}: {key} must be {described}.")
+    return {key: _listed(value, key, where) if key in _LIST_OF else value for key, value in table.items()}
+
+
+def _system(given: dict[str, Any], defaults: dict[str, Any], earlier: dict[str, System], where: str) -> System:
+    for role in ("init", "labeler", "run_of"):
+        if role in given and not (given[role] in earlier and earlier[given[role]].is_trained):
+            raise RadbenchError(f"{where}: {role} must name a trained system above it, and '{given[role]}' is none.")
+    inherited = {}
+    if parent := earlier.get(given.get("init") or given.get("run_of", "")):
+        inherited = {key: getattr(parent, key) for key in ("model", "train", "test", "seeds", "predict", "metrics", "subsets")}
+    values = defaults | inherited | given
+    model = values.get("model", "")
+    if model in BASELINES:  # the defaults are meant for the trained systems
+        values |= {"seeds": [0], "settings": {}, "predict": {}} | given
+    else:
+        values |= {key: defaults.get(key, {}) | inherited.get(key, {}) | given.get(key, {}) for key in _TABLES}
+    if model not in (*BASELINES, *MODELS) and not model.startswith(HF_PREFIX):
+        raise RadbenchError(f"{where}: {unknown('model', model, [*BASELINES, *MODELS])}")
+    system = System(**{"name": model} | values | {"test": values.get("test") or values.get("train", [])})
+    if not system.test or (model in MODELS and not system.train):
+        raise RadbenchError(f"{where} names no dataset. Add train = [...], or for a baseline test = [...].")
+    return system

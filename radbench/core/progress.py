@@ -20,9 +20,14 @@ def _silent(description: str, total: int | None) -> Iterator[Advance]:
 _display: Display = _silent
 
 
-def show_with(display: Display) -> None:
+@contextmanager
+def shown_with(display: Display) -> Iterator[None]:
     global _display
-    _display = display
+    previous, _display = _display, display
+    try:
+        yield
+    finally:
+        _display = previous
 
 
 def progress(description: str, total: int | None = None) -> AbstractContextManager[Advance]:

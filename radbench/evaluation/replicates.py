@@ -29,7 +29,7 @@ def result_with_replicates(evaluation: Evaluation) -> Result:
 
 
 def _attach(scores: dict[str, dict[str, Any]], scored: Scored) -> None:
-    for key in scored.headline:
+    for key in (metric.headline[0] for metric in scored.metrics.values()):
         scores[key]["replicates"] = pack(scored.replicates[key] - scored.values[key])
 
 

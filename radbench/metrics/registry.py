@@ -33,6 +33,11 @@ def create_metric(name: str, options: Options | None = None) -> Metric:
     return metric_class(name)(options)
 
 
+def is_headline(key: str) -> bool:
+    """Whether tables show this score. One that no metric here computes is shown."""
+    return owner_of(key) not in METRICS or key in metric_class(owner_of(key)).headline
+
+
 def owner_of(key: str) -> str:
     """The metric that a score key such as `bleu4` belongs to: the longest name that starts it."""
     return max((name for name in METRICS if key.lower().startswith(name.lower())), key=len, default=key)

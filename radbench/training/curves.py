@@ -4,8 +4,8 @@ from radbench.core.figures import BLUE, ORANGE, figure
 from radbench.training.run import CURVES, Run
 
 
-def plot_curves(run: Run, monitor: str) -> None:
-    history = run.history()
+def plot_curves(run: Run) -> None:
+    history, monitor, best = run.history(), run.config["monitor"], run.best_epoch()
     trained = [entry for entry in history if entry["step"]]
     with figure(run.folder / CURVES, 11, 3.2) as canvas:
         losses, scores, rates = canvas.subplots(1, 3, sharex=True)
@@ -15,7 +15,6 @@ def plot_curves(run: Run, monitor: str) -> None:
             losses.plot(steps, [entry["validation"]["loss"] for entry in trained], ".-", color=ORANGE, label="Validation")
         losses.legend()
         scores.plot([entry["step"] for entry in history], [entry["validation"][monitor] for entry in history], ".-", color=ORANGE)
-        best = max(trained, key=lambda entry: entry["validation"][monitor])
         scores.plot(best["step"], best["validation"][monitor], "k*", markersize=10, label=f"Best: {best['validation'][monitor]:.1f}")
         scores.legend()
         rates.plot(steps, [entry["lr"] for entry in trained], ".-", color=BLUE)

@@ -64,7 +64,7 @@ class Loop:
                     advance(1)
                 self._close_epoch(validation, is_complete=position.batch == len(batches))
         if self.accelerator.is_main_process:
-            plot_curves(self.run, self.objective.monitor)
+            plot_curves(self.run)
         self.accelerator.wait_for_everyone()
 
     def _update(self, batch: list[Example], total_steps: int) -> None:
@@ -111,7 +111,7 @@ class Loop:
             save_checkpoint(self.run.folder / BEST, self.objective.model.weights(), position)
         self._save()
         if self.accelerator.is_main_process and time.monotonic() - self._plotted_at > _SECONDS_BETWEEN_PLOTS:
-            plot_curves(self.run, self.objective.monitor)
+            plot_curves(self.run)
             self._plotted_at = time.monotonic()
 
     @torch.no_grad()

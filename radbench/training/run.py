@@ -56,6 +56,11 @@ class Run:
         path = self.folder / LOG
         return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
 
+    def best_epoch(self) -> dict[str, Any]:
+        """The log's line for the weights that predictions use."""
+        trained = [entry for entry in self.history() if entry["step"]]
+        return max(trained, key=lambda entry: entry["validation"][self.config["monitor"]])
+
     def record(self, entry: Mapping[str, Any]) -> None:
         with writing(self.folder / LOG), (self.folder / LOG).open("a") as file:
             file.write(json.dumps(entry) + "\n")

@@ -13,7 +13,7 @@ from radbench.core.text_files import read_toml
 from radbench.models.registry import BASELINES, HF_PREFIX, MODELS
 
 SCHEMA_VERSION = 1
-_LIST_OF = {"train": str, "test": str, "metrics": str, "published": str, "subsets": str, "seeds": int}
+_LIST_OF = {"train": str, "test": str, "metrics": str, "subsets": str, "seeds": int}
 _TABLES = ("settings", "predict")
 
 
@@ -62,8 +62,6 @@ class Job:
 class Suite:
     name: str
     title: str
-    # The quoted tables that its results are shown beside.
-    published: list[str]
     systems: list[System]
 
     def jobs(self) -> list[Job]:
@@ -93,8 +91,9 @@ def read_suite(source: PathLike) -> Suite:
     tables = document.pop("system", None)
     if not isinstance(tables, list) or not tables or not all(isinstance(table, dict) for table in tables):
         raise RadbenchError(f"{path} has no systems. Add a [[system]] table with a name, a model and datasets.")
-    own = {key: document.pop(key, default) for key, default in (("schema_version", 1), ("title", path.stem), ("published", []))}
-    defaults = _checked(document, f"{path}")
+    del document["schema_version"]
+    title = str(document.pop("title", path.stem))
+    defaults = _checked(document, str(path))
     systems: dict[str, System] = {}
     for number, table in enumerate(tables, 1):
         where = f"{path}, system {number}"
@@ -102,7 +101,7 @@ def read_suite(source: PathLike) -> Suite:
         if any(system.folder_name == other.folder_name for other in systems.values()):
             raise RadbenchError(f"{where}: the name '{system.name}' is taken, or differs from another only in punctuation.")
         systems[system.name] = system
-    return Suite(path.stem, str(own["title"]), _listed(own["published"], "published", str(path)), list(systems.values()))
+    return Suite(path.stem, title, list(systems.values()))
 
 
 def _plain_keys(table: dict[str, Any]) -> dict[str, Any]:

@@ -96,7 +96,7 @@ def _train(run: Run, config: "Config", datasets: Sequence[Dataset], accelerator:
             model.initialize(rows)
         objective = config.objective_class(model, config.objective, config.loop.monitor)
         training, validation = model.training_examples(rows), model.training_examples(_rows(datasets, "validation"))
-        run.config.update(parameters=_count_parameters(model), examples=_count_examples(training, validation))
+        run.config.update(monitor=objective.monitor, parameters=_count_parameters(model), examples=_count_examples(training, validation))
         accelerator.wait_for_everyone()
         if accelerator.is_main_process:
             _write_run(run, assets if is_new else None)

@@ -1,0 +1,106 @@
+"""build-dataset, sections, stats and export."""
+
+import textwrap
+from typing import Any
+
+import click
+
+import radbench
+from radbench.cli import options
+from radbench.cli.data_tables import show_build, show_stats
+from radbench.cli.terminal import heading, note, show_json
+
+_DOWNLOADED = "<downloaded>"
+
+
+@click.command("build-dataset")
+@click.option("--mimic-dir", multiple=True, metavar="DIR", help="A folder with MIMIC-III or MIMIC-CXR. May be repeated.")
+@click.option("--openi", is_flag=False, flag_value=_DOWNLOADED, metavar="[PATH]", help="Open-i's archive, its folder, or Kaggle's CSV. Alone: the downloaded archive.")
+@click.option("--reports", multiple=True, metavar="FILE", help="Your own table, with text, or findings and impression.")
+@click.option("--images", multiple=True, metavar="DIR", help="The radiographs of Open-i or MIMIC-CXR.")
+@click.option("--views", metavar="FILE", help="Kaggle's indiana_projections.csv, for the views of Open-i.")
+@options.recipe
+@click.option("--splits", metavar="FILE", help="An id,split table or R2Gen's annotation.json, for Open-i or your reports.")
+@click.option("--out", "--data", default="data", metavar="DIR", show_default=True, help="Where the datasets go.")
+def build_dataset(openi: str | None, **arguments: Any) -> None:
+    """Build every dataset that the inputs allow.
+
+    \b
+    Example:
+      radbench build-dataset --openi NLMCXR_reports.tgz
+      radbench build-dataset --mimic-dir physionet.org --recipe paper
+    """
+    if openi == _DOWNLOADED:
+        from radbench.core.downloads import DOWNLOADS
+
+        if not DOWNLOADS["openi"].path.exists():
+            raise click.ClickException("Open-i is not in the cache. Run radbench download openi, or give --openi a path.")
+        openi = str(DOWNLOADS["openi"].path)
+    show_build(radbench.build_dataset(openi=openi, **arguments))
+
+
+@click.command()
+@click.argument("file")
+@click.option("--dataset", metavar="NAME", help="Read it as a report of this dataset, such as mimic-iii-ct-head.")
+@options.recipe
+def sections(file: str, **arguments: Any) -> None:
+    """Show how one report is cut up, and by which rules.
+
+    FILE holds the text of one report; - is the standard input.
+
+    \b
+    Example:
+      radbench sections report.txt --section-map hospital.toml
+    """
+    from radbench.core.text_files import decode, read_text
+
+    text = decode(click.get_binary_stream("stdin").read()) if file == "-" else read_text(file)
+    report = radbench.explain_sections(text, **arguments)
+
+    def paragraph(body: str) -> None:
+        click.echo(textwrap.fill(body or "(empty)", 100, initial_indent="    ", subsequent_indent="    "))
+
+    for section in report.sections:
+        click.echo(f"{click.style(section.header or '(no header)', bold=True)} -> {section.role}, by rule: {section.rule}")
+        paragraph(section.body)
+    if report.drop_reason:
+        heading(f"\nDropped: {report.drop_reason}")
+        return
+    for name in ("findings", "impression"):
+        heading(f"\nKept as {name}:")
+        paragraph(getattr(report, name))
+
+
+@click.command(cls=options.ManyDatasets)
+@options.datasets
+@click.option("--plot", metavar="FILE", help="Draw section lengths and vocabularies to a .png, .pdf or .svg.")
+@options.as_json
+@options.data
+def stats(dataset: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+    """Show counts, lengths, attrition and leakage.
+
+    \b
+    Example:
+      radbench stats --plot sections.png
+    """
+    (show_json if as_json else show_stats)(radbench.stats(dataset or "*", **arguments))
+
+
+@click.command()
+@click.argument("dataset")
+@click.option("--split", metavar="NAME", help="[default: test for jsonl, and every split for tok]")
+@click.option("--format", type=click.Choice(["jsonl", "tok"]), default="jsonl", show_default=True, help="One file of rows, or a folder of line-aligned files.")
+@click.option("--out", required=True, metavar="PATH")
+@options.data
+def export(**arguments: Any) -> None:
+    """Write a dataset in a form that other tools read.
+
+    \b
+    Example:
+      radbench export openi --split test --format jsonl --out test.jsonl
+    """
+    written = radbench.export(**arguments)
+    note(f"Wrote {written[0] if len(written) == 1 else f'{len(written)} files to ' + arguments['out']}.")
+
+
+COMMANDS = (build_dataset, sections, stats, export)

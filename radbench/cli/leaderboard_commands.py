@@ -1,0 +1,86 @@
+"""leaderboard add, check and build."""
+
+from typing import Any
+
+import click
+
+import radbench
+from radbench.cli import options
+
+_board = click.option("--board", default="board", metavar="DIR", show_default=True, help="The folder of entries.")
+
+
+@click.group()
+def leaderboard() -> None:
+    """Keep a folder of results, and publish it.
+
+    \b
+    Example:
+      radbench leaderboard add predictions.jsonl --name "My system"
+      radbench leaderboard check
+      radbench leaderboard build --out site
+    """
+
+
+@leaderboard.command()
+@click.argument("files", nargs=-1, required=True, metavar="RESULT...")
+@click.option("--name", required=True)
+@_board
+@click.option("--paper", metavar="URL")
+@click.option("--code", metavar="URL")
+@click.option("--training-data", multiple=True, metavar="NAME", help="A dataset that it was trained on. May be repeated.")
+@click.option("--command", metavar="TEXT", help="The command that reproduces it.")
+@click.option("--date", metavar="YYYY-MM-DD", help="[default: today]")
+@click.option("--standing", type=click.Choice(["verified", "self-reported", "quoted"]), help="[default: verified for predictions, else self-reported]")
+@click.option("--source", metavar="TEXT", help="Where a quoted entry's figures stand.")
+@click.option("--add-seeds", is_flag=True, help="Average these with the results that the name already has.")
+@click.option("--replace", is_flag=True, help="Replace the results that the name already has on these datasets.")
+@click.option("--subset", multiple=True, default=["all"], metavar="NAME", help="all, unseen or unseen-patients. May be repeated.")
+@options.scoring
+def add(add_seeds: bool, replace: bool, **arguments: Any) -> None:
+    """Add result files, or score and add predictions.
+
+    Several files for one dataset are seeds, and become one row with a mean and a spread.
+
+    \b
+    Example:
+      radbench leaderboard add seed-*.jsonl --name "My system" --training-data openi
+    """
+    if add_seeds and replace:
+        raise click.UsageError("Give either --add-seeds or --replace, not both.")
+    click.echo(radbench.add_to_leaderboard(if_present="add-seeds" if add_seeds else "replace" if replace else "refuse", **arguments))
+
+
+@leaderboard.command()
+@_board
+@options.data
+def check(**arguments: Any) -> None:
+    """Reject entries that are malformed, partial or hold report text.
+
+    \b
+    Example:
+      radbench leaderboard check --board board
+    """
+    entries = radbench.check_leaderboard(**arguments)
+    click.echo(f"{arguments['board']} is sound: {len(entries):,} {'entry' if len(entries) == 1 else 'entries'}.")
+
+
+@leaderboard.command()
+@click.option("--out", default="site", metavar="DIR", show_default=True)
+@_board
+@click.option("--title", default="Radiology report leaderboard", show_default=True)
+@click.option("--note", metavar="TEXT", help="A notice at the top of each page.")
+@click.option("--rank-by", metavar="KEY", help="[default: the most clinical score that a table's rows share]")
+@click.option("--published", is_flag=True, help="Add the figures of the two papers, as quoted entries.")
+@options.data
+def build(**arguments: Any) -> None:
+    """Write a static site, and the tables as Markdown, CSV, JSON and LaTeX.
+
+    \b
+    Example:
+      radbench leaderboard build --out site
+    """
+    click.echo(radbench.build_leaderboard(**arguments))
+
+
+COMMANDS = (leaderboard,)

@@ -1,0 +1,62 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def several(*options: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def _as_settings(ctx: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:
+    if malformed := [pair for pair in pairs if "=" not in pair]:
+        raise click.BadParameter(f"'{malformed[0]}' has no value. Write KEY=VALUE, as in --set epochs=3.")
+    return {key.strip().replace("-", "_"): value for key, _, value in (pair.partition("=") for pair in pairs)}
+
+
+class ManyDatasets(click.Command):
+    """Reads `--dataset a b` as `--dataset a --dataset b`, once the command's own argument has been given."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spelled: list[str] = []
+        for word in args:
+            continues = spelled[-2:-1] == ["--dataset"] and not word.startswith("-") and not args[0].startswith("-")
+            spelled += ["--dataset", word] if continues else [word]
+        return super().parse_args(ctx, spelled)
+
+
+data = click.option("--data", default="data", metavar="DIR", show_default=True, help="The folder of built datasets.")
+datasets = click.option("--dataset", multiple=True, metavar="NAME...", help="Datasets, by name or by a quoted glob.")
+settings = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_as_settings, help="A setting. May be repeated.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+recipe = several(
+    click.option("--recipe", type=click.Choice(["clean", "paper"]), default="clean", show_default=True, help="paper gives the published datasets, faults and all."),
+    click.option("--section-map", multiple=True, metavar="FILE", help="More rules (.toml), or the radiologist's table (.ipynb, .json)."),
+)
+radgraph = several(
+    click.option("--radgraph-model", type=click.Choice(["radgraph", "radgraph-xl"]), default="radgraph", show_default=True),
+    click.option("--radgraph-path", metavar="PATH", help="A local copy of the archive, or set RADBENCH_RADGRAPH."),
+)
+chexbert = click.option("--chexbert-path", metavar="FILE", help="A local copy of chexbert.pth, or set RADBENCH_CHEXBERT.")
+weights = several(
+    radgraph, chexbert, click.option("--bertscore-path", metavar="DIR", help="A local copy of distilbert-base-uncased, or set RADBENCH_BERTSCORE.")
+)
+scoring = several(
+    click.option("--references", metavar="FILE", help="Without it, the ids say which dataset and split are meant."),
+    click.option("--metrics", metavar="A,B", help="Of rouge, bleu, rougeL-coco, cider, meteor, bertscore, radgraph, chexbert, chexpert."),
+    click.option("--preset", metavar="NAME", help="summarization or generation: a paper's columns."),
+    click.option("--tokenize", metavar="NAME", help="For the COCO metrics: words, spacy, r2gen or none.  [default: spacy for generation, else words]"),
+    click.option("--dataset", multiple=True, metavar="NAME", help="Look for the ids only in these datasets."),
+    click.option("--split", metavar="NAME", help="Look for the ids only in this split."),
+    data,
+    weights,
+)

@@ -1,0 +1,114 @@
+"""evaluate, compare, label and annotate."""
+
+import json
+from typing import Any
+
+import click
+
+import radbench
+from radbench.cli import options
+from radbench.cli.score_tables import show_comparison, show_result
+from radbench.cli.terminal import note, show_json
+from radbench.core.errors import count_of
+
+_reporting = options.several(
+    click.option("--subset", default="all", metavar="NAME", help="unseen: only findings not in the training data. unseen-patients: only such patients."),
+    click.option("--reference-labels", metavar="CSV", help="For chexpert: another labeler's labels of the references."),
+    click.option("--seed", type=int, default=0, show_default=True, help="Of the resampling."),
+    click.option("--all-scores", is_flag=True, help="Print the scores of each label and level too. JSON always has them."),
+    options.as_json,
+    click.option("--out", metavar="FILE", help="Write the JSON here."),
+    click.option("--html", metavar="FILE", help="Write a page for finding errors. It holds report text."),
+)
+
+
+@click.command()
+@click.argument("predictions", metavar="PRED")
+@options.scoring
+@click.option("--prediction-labels", metavar="CSV", help="For chexpert: another labeler's labels of the predictions.")
+@click.option("--resamples", type=int, default=1000, show_default=True)
+@click.option("--floors/--no-floors", default=True, help="Score the constant and 1nn baselines too.")
+@click.option("--counts", is_flag=True, help="Count RadGraph's entities and relations by type.")
+@_reporting
+def evaluate(as_json: bool, all_scores: bool, **arguments: Any) -> None:
+    """Score predictions, with 95% intervals.
+
+    PRED has an id and a prediction in each row. With no --metrics or --preset, the task's preset is scored as far as
+    it is installed.
+
+    \b
+    Example:
+      radbench evaluate predictions.jsonl
+      radbench evaluate system.txt --references gold.txt --metrics rouge,bleu --json
+    """
+    result = radbench.evaluate(**arguments)
+    if as_json:
+        show_json(result)
+    else:
+        show_result(result, all_scores)
+
+
+@click.command()
+@click.argument("systems", nargs=-1, required=True, metavar="PRED PRED...")
+@options.scoring
+@click.option("--prediction-labels", multiple=True, metavar="CSV", help="For chexpert: another labeler's labels, once for each system.")
+@click.option("--resamples", type=int, default=10_000, show_default=True)
+@_reporting
+def compare(as_json: bool, all_scores: bool, **arguments: Any) -> None:
+    """Test each system's difference from the first.
+
+    \b
+    Example:
+      radbench compare baseline.jsonl mine.jsonl --metrics rouge,chexpert
+    """
+    comparison = radbench.compare(**arguments)
+    if as_json:
+        show_json(comparison)
+    else:
+        show_comparison(comparison, all_scores)
+
+
+@click.command()
+@click.argument("texts", metavar="FILE")
+@click.option("--labeler", default="rules", show_default=True, metavar="rules|chexbert|RUN")
+@click.option("--explain", is_flag=True, help="Add the phrases behind the rules' labels. They are report text.")
+@options.chexbert
+@click.option("--out", metavar="FILE.csv", help="Without it, the CSV goes to stdout.")
+def label(**arguments: Any) -> None:
+    """Label texts with CheXpert's 14 observations.
+
+    FILE has an id and a text in each row. A label is 1 (positive), 0 (negative), -1 (uncertain) or empty. The rules
+    are radbench's own, not Stanford's labeler.
+
+    \b
+    Example:
+      radbench label reports.csv --out labels.csv
+    """
+    from radbench.core.spreadsheets import csv_text
+
+    rows = radbench.label(**arguments)
+    if arguments["out"]:
+        note(f"Wrote the labels of {count_of(len(rows), 'text')} to {arguments['out']}.")
+    else:
+        click.echo(csv_text([list(rows[0]), *(list(row.values()) for row in rows)]), nl=False)
+
+
+@click.command()
+@click.argument("texts", metavar="FILE")
+@options.radgraph
+@click.option("--out", metavar="FILE.jsonl", help="Without it, the lines go to stdout.")
+def annotate(**arguments: Any) -> None:
+    """Mark RadGraph's entities and relations in texts.
+
+    \b
+    Example:
+      radbench annotate predictions.jsonl --out graphs.jsonl
+    """
+    annotations = radbench.annotate(**arguments)
+    if arguments["out"]:
+        note(f"Wrote {count_of(len(annotations), 'annotation')} to {arguments['out']}.")
+    else:
+        click.echo("\n".join(map(json.dumps, annotations)))
+
+
+COMMANDS = (evaluate, compare, label, annotate)

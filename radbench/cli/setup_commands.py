@@ -1,0 +1,93 @@
+"""demo, download and doctor."""
+
+from typing import Any
+
+import click
+
+import radbench
+from radbench.cli import options
+from radbench.cli.terminal import heading, show_json, show_table
+
+
+@click.command()
+@click.option("--out", default="radbench-demo", metavar="DIR", show_default=True, help="The folder to work in.")
+def demo(out: str) -> None:
+    """Go the whole way, offline, on invented reports.
+
+    \b
+    Example:
+      radbench demo --out my-demo
+    """
+    from radbench.cli.board_tables import show_board_tables
+    from radbench.cli.data_tables import show_build
+    from radbench.cli.tour import INVENTED
+
+    tour = radbench.demo(out)
+    click.echo(f"{INVENTED}\n")
+    show_build(tour.build)
+    show_board_tables([table for table in tour.tables if table.result.dataset == "invented-chest"])
+    click.echo(
+        f"\nOpen the leaderboard:  {tour.site.resolve().as_uri()}\n"
+        f"Read 1nn's errors:     {tour.error_page.resolve().as_uri()}\n"
+        "Go on with real data:  radbench download openi && radbench build-dataset --openi"
+    )
+
+
+@click.command()
+@click.argument("name", type=click.Choice(["openi", "openi-images", "section-map", "radgraph", "radgraph-xl", "chexbert"]))
+@click.option("--url", help="A mirror's address for the file.")
+def download(name: str, url: str | None) -> None:
+    """Fetch a public file into the cache, and print its path.
+
+    A stopped download resumes, and a known hash is checked. RADBENCH_CACHE names the cache's folder.
+
+    \b
+    Example:
+      radbench download openi
+    """
+    click.echo(radbench.download(name, url=url))
+
+
+@click.command()
+@click.option("--verify", is_flag=True, help="Score built-in reports with radbench and with each reference package.")
+@options.weights
+@options.as_json
+def doctor(as_json: bool, **arguments: Any) -> None:
+    """Show what is installed, and what would enable the rest.
+
+    \b
+    Example:
+      radbench doctor --verify
+    """
+    report = radbench.doctor(**arguments)
+    if as_json:
+        show_json(report)
+    else:
+        _show_health(report)
+    if different := [row["metric"] for row in report.get("verified", ()) if row["status"] == "differs"]:
+        raise click.ClickException(f"radbench differs from the reference for {', '.join(different)}. Report this, with the output above.")
+
+
+def _show_health(report: dict[str, Any]) -> None:
+    heading(f"radbench {report['radbench']} on Python {report['python']}")
+    downloaded = ", ".join(name for name, is_there in report["downloads"].items() if is_there) or "nothing"
+    click.echo(f"  Devices: {', '.join(report['devices'])}\n  Java: {report['java'] or 'not found'}\n  Cache: {report['cache']}\n  Downloaded: {downloaded}\n")
+    extras = [
+        (extra, ", ".join(f"{name} {version}" for name, version in packages.items()) if all(packages.values()) else f"pip install 'radbench[{extra}]'")
+        for extra, packages in report["extras"].items()
+    ]
+    show_table(["extra", "installed, or how to get it"], extras, "l")
+    click.echo()
+    show_table(["metric", "state"], [(name, obstacle or "ready") for name, obstacle in report["metrics"].items()], "l")
+    if "verified" in report:
+        click.echo()
+        rows = [
+            (key, f"{score['radbench']:.6f}", f"{score['reference']:.6f}", f"{score['difference']:.1e}", f"{row['status']} ({row['reference']})")
+            for row in report["verified"]
+            for key, score in row.get("scores", {}).items()
+        ]
+        rows += [(row["metric"], "", "", "", f"skipped: {row['reason']}") for row in report["verified"] if "reason" in row]
+        show_table(["score", "radbench", "reference", "difference", "verdict"], rows, "lrrrl")
+
+
+COMMANDS = (demo, download, doctor)

@@ -1,0 +1,126 @@
+"""Tables on stdout; warnings, notes and progress on stderr."""
+
+import json
+import logging
+import os
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from radbench.core import progress
+from radbench.core.errors import RadbenchWarning
+
+_SECONDS_BETWEEN_LINES = 30
+
+
+def heading(text: str) -> None:
+    click.secho(text, bold=True)
+
+
+def show_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=1))
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str) -> None:
+    """`align` has `l` or `r` for each column, and its last letter goes on for the rest. No cell is ever cut."""
+    cells = [list(header), *([f"{cell:,}" if type(cell) is int else "" if cell is None else str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        sides = align.ljust(len(row), align[-1])
+        padded = (cell.rjust(width) if side == "r" else cell.ljust(width) for cell, width, side in zip(row, widths, sides, strict=False))
+        click.secho("  " + "  ".join(padded).rstrip(), dim=number == 0)
+
+
+def note(text: str) -> None:
+    sys.stderr.write(f"{text}\n")  # not click.echo, which would write under a progress bar
+
+
+def is_first_process() -> bool:
+    """Of several training processes, only the first speaks."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+@contextmanager
+def reporting_to_stderr() -> Iterator[None]:
+    is_first = is_first_process()
+    said: set[str] = set()
+
+    def show_warning(message: Warning | str, category: type[Warning], *_: Any) -> None:
+        if is_first and str(message) not in said:
+            said.add(str(message))
+            note(f"Warning: {message}")
+
+    handler = _Notes()
+    progress.log.setLevel(logging.INFO if is_first else logging.ERROR)
+    progress.log.addHandler(handler)
+    progress.log.propagate = False
+    try:
+        with warnings.catch_warnings(), progress.shown_with(_Bars().show if is_first and sys.stderr.isatty() else _lines):
+            warnings.simplefilter("always", RadbenchWarning)
+            warnings.showwarning = show_warning  # type: ignore[assignment]
+            yield
+    finally:
+        progress.log.removeHandler(handler)
+
+
+class _Bars:
+    """Progress bars that vanish when their work is done."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._bars: Any = None
+
+    @contextmanager
+    def show(self, description: str, total: int | None) -> Iterator[progress.Advance]:
+        from rich import progress as rich
+        from rich.console import Console
+
+        with self._lock:
+            if self._bars is None:
+                columns = (
+                    rich.TextColumn("{task.description}", markup=False),
+                    rich.BarColumn(),
+                    rich.TaskProgressColumn(text_format_no_percentage="{task.completed:,.0f}"),
+                    rich.TimeRemainingColumn(),
+                )
+                self._bars = rich.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False, speed_estimate_period=300, refresh_per_second=4)
+                self._bars.start()
+            bars, task = self._bars, self._bars.add_task(description, total=total)
+        try:
+            yield lambda steps: bars.advance(task, steps)
+        finally:
+            with self._lock:
+                bars.remove_task(task)
+                if not bars.tasks:
+                    bars.stop()
+                    self._bars = None
+
+
+@contextmanager
+def _lines(description: str, total: int | None) -> Iterator[progress.Advance]:
+    """For a log file: a line now and then."""
+    start = last = time.monotonic()
+    done = already = 0
+
+    def advance(steps: int) -> None:
+        nonlocal done, already, last
+        now = time.monotonic()
+        already += steps if not done and now - start < 0.01 else 0  # resumed work says nothing about the speed
+        done += steps
+        if now - last > _SECONDS_BETWEEN_LINES and done > already:
+            last = now
+            left = (now - start) * ((total or 0) - done) / (done - already) / 60
+            progress.log.info("%s: %s", description, f"{done / total:.0%}, about {left:.1f} min left" if total else f"{done:,}")
+
+    yield advance

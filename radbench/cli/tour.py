@@ -1,0 +1,48 @@
+"""The demo: every step from source files to a leaderboard, on invented reports."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from radbench.core.errors import RadbenchError
+from radbench.core.files import PathLike, write_text
+from radbench.curation.build import Build, build_dataset
+from radbench.evaluation.evaluate import evaluate
+from radbench.leaderboard.board import add_to_leaderboard
+from radbench.leaderboard.check import check_leaderboard
+from radbench.leaderboard.ranking import Table, make_tables
+from radbench.leaderboard.site import build_leaderboard
+from radbench.models.registry import BASELINES
+from radbench.synthetic.source_files import write_mimic_iii, write_reports
+from radbench.training.predict import predict
+
+INVENTED = "All reports here are invented by radbench. The scores show how the tool works, and nothing about real data."
+_MARKER = "INVENTED.txt"
+_METRICS = "rouge,bleu,cider"
+
+
+@dataclass(frozen=True)
+class Tour:
+    build: Build
+    tables: list[Table]
+    site: Path
+    error_page: Path
+
+
+def demo(out: PathLike = "radbench-demo") -> Tour:
+    """Invent reports, build datasets, run the baselines, score them and publish a board, all under `out`."""
+    folder = Path(out)
+    data, board, sources = folder / "data", folder / "board", folder / "sources"
+    if not (folder / _MARKER).exists() and any((folder / name).exists() for name in ("data", "board", "sources", "predictions")):
+        raise RadbenchError(f"{out} holds work of your own, which the demo would overwrite. Choose a new folder for --out.")
+    write_text(folder / _MARKER, f"{INVENTED}\n")
+    write_mimic_iii(sources, 500, ["CT HEAD", "CT ABDOMEN", "MR SPINE"])
+    build = build_dataset(mimic_dir=sources, reports=write_reports(sources / "invented-chest.csv", 1500), out=data)
+    trained_on = [name for name, manifest in build.manifests.items() if manifest["counts"]["train"]]
+    for baseline in BASELINES:
+        path = folder / "predictions" / f"{baseline}.jsonl"
+        predict(baseline, list(build.manifests), out=path, data=data)
+        command = f"radbench predict {baseline} --dataset '*' --out {baseline}.jsonl"
+        add_to_leaderboard(path, baseline, board=board, training_data=trained_on, command=command, if_present="replace", metrics=_METRICS, data=data)
+    evaluate(folder / "predictions" / "1nn.jsonl", metrics=_METRICS, data=data, out=folder / "result.json", html=folder / "errors.html")
+    site = build_leaderboard(folder / "site", board=board, title="radbench demo", note=INVENTED, data=data)
+    return Tour(build, make_tables(check_leaderboard(board, data=data)), site, folder / "errors.html")

@@ -1,0 +1,166 @@
+"""Entries to tables. Only like is ranked with like, and systems that the test set cannot tell apart share a rank."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from statistics import stdev
+
+import numpy as np
+
+from radbench.evaluation.replicates import unpack
+from radbench.evaluation.resampling import interval
+from radbench.leaderboard.entry import QUOTED, STANDINGS, VERIFIED, BoardResult, Entry, Score, slug_of
+from radbench.sections.pairs import PAIRS
+
+# Clinical scores come first: text overlap can be high for a system that reads nothing.
+RANKING_KEYS = ("radgraph", "chexpert-micro-f1", "chexbert-micro-f1", "labeler-micro-f1", "rougeL", "bleu4", "bertscore", "rougeL-coco", "meteor", "cider")
+FLOOR = "floor"
+_TEST_ONLY = {pair.dataset for pair in PAIRS if not pair.has_training_split}
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    result: BoardResult
+    # None for a floor.
+    entry: Entry | None = None
+    # None without an interval to judge by.
+    rank: int | None = None
+
+    @property
+    def standing(self) -> str:
+        return self.entry.standing if self.entry else FLOOR
+
+    @property
+    def domain(self) -> str | None:
+        if not (self.entry and self.entry.training_data):
+            return None
+        # A glob such as mimic-iii-* also matches the test-only pairs, on which nobody can train.
+        was_trained_on = any(fnmatchcase(self.result.dataset, name) for name in self.entry.training_data)
+        return "in-domain" if was_trained_on and self.result.dataset not in _TEST_ONLY else "out-of-domain"
+
+
+@dataclass
+class Table:
+    rows: list[Row]
+    ranked_by: str = ""
+    # Why it is not ranked with the first table of its dataset.
+    apart: str | None = None
+    signatures: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def result(self) -> BoardResult:
+        """One that stands for all, in what they share."""
+        return self.rows[0].result
+
+    @property
+    def title(self) -> str:
+        dataset, split, subset = self.result.place
+        return ", ".join(part for part in (dataset, split, "" if subset == "all" else subset) if part)
+
+    @property
+    def slug(self) -> str:
+        return slug_of(self.title)
+
+    @property
+    def keys(self) -> list[str]:
+        return sorted(self.signatures, key=lambda key: key != self.ranked_by)
+
+    def best(self, key: str) -> float:
+        return max(row.result.scores[key].value for row in self.rows if key in row.result.scores)
+
+    def difference_from(self, result: BoardResult) -> str | None:
+        """None if the result can be ranked here."""
+        if result.fingerprint != self.result.fingerprint:
+            return f"its dataset has the fingerprint {result.fingerprint}, not {self.result.fingerprint}"
+        for key, score in result.scores.items():
+            if self.signatures.get(key, score.signature) != score.signature:
+                return f"its signature is {score.signature}, not {self.signatures[key]}"
+        if result.n != self.result.n:
+            return f"it was scored on {result.n} examples, not {self.result.n}"
+        return None if self.ranked_by in result.scores or not self.ranked_by else f"it has no {self.ranked_by} score"
+
+    def take(self, row: Row) -> None:
+        self.rows.append(row)
+        self.signatures |= {key: score.signature for key, score in row.result.scores.items()}
+
+
+def spread(score: Score) -> float | None:
+    """The standard deviation over seeds."""
+    return stdev(score.seeds) if len(score.seeds) > 1 else None
+
+
+def make_tables(entries: Iterable[Entry], rank_by: str | None = None) -> list[Table]:
+    """By dataset, split and subset; within each, the main table first."""
+    places: dict[tuple[str, str, str], list[Row]] = {}
+    for entry in sorted(entries, key=lambda entry: (STANDINGS.index(entry.standing), entry.date, entry.name)):
+        for result in entry.results:
+            places.setdefault(result.place, []).append(Row(entry.name, result, entry))
+    return [table for _, rows in sorted(places.items()) for table in _tables_of(rows, rank_by)]
+
+
+def _tables_of(rows: Sequence[Row], rank_by: str | None) -> list[Table]:
+    tables = [table for alike in _group(rows) for table in _by_ranking_key(alike.rows, rank_by)]
+    tables.sort(key=lambda table: [-sum(row.standing in kinds for row in table.rows) for kinds in ((VERIFIED,), STANDINGS[:2])])
+    for table in tables[1:]:
+        is_quoted = all(row.standing == QUOTED for row in table.rows)
+        reasons = (tables[0].difference_from(row.result) for row in table.rows)
+        table.apart = "its figures are quoted from a paper, not scored by radbench" if is_quoted else next(filter(None, reasons), "its scores differ in kind")
+    for table in tables:
+        _add_floors(table)
+        _rank(table)
+    return tables
+
+
+def _group(rows: Sequence[Row]) -> list[Table]:
+    tables: list[Table] = []
+    for row in rows:
+        home = next((table for table in tables if table.difference_from(row.result) is None), None)
+        if home is None:
+            tables.append(home := Table([]))
+        home.take(row)
+    return tables
+
+
+def _by_ranking_key(rows: Sequence[Row], rank_by: str | None) -> list[Table]:
+    """Ranked by the key that most rows have. Those without it make a table of their own."""
+    if not rows:
+        return []
+    keys = list(dict.fromkeys([*RANKING_KEYS, *(key for row in rows for key in row.result.scores)]))
+    table = Table([], max(keys, key=lambda key: (key == rank_by, sum(key in row.result.scores for row in rows))))
+    for row in rows:
+        if table.ranked_by in row.result.scores:
+            table.take(row)
+    if not table.rows:
+        return _by_ranking_key(rows, None)
+    return [table, *_by_ranking_key([row for row in rows if row not in table.rows], None)]
+
+
+def _add_floors(table: Table) -> None:
+    """Each result brings the floors of its own metrics. The fullest of the best standing are shown."""
+    for name in ("constant", "1nn"):
+        holders = [row for row in table.rows if table.ranked_by in row.result.floors.get(name, {})]
+        if holders and not any(row.name == name for row in table.rows):
+            result = min(holders, key=lambda row: (row.standing != VERIFIED, -len(row.result.floors[name]))).result
+            scores = {key: score for key, score in result.floors[name].items() if table.signatures.get(key) == score.signature}
+            if table.ranked_by in scores:
+                table.rows.append(Row(name, replace(result, scores=scores, distinct_predictions=None)))
+
+
+def _rank(table: Table) -> None:
+    """A rank is one more than the number of systems that are clearly better."""
+    key = table.ranked_by
+    rows = sorted(table.rows, key=lambda row: (-row.result.scores[key].value, row.name))
+    table.rows = [
+        row if row.result.scores[key].ci_low is None else replace(row, rank=1 + sum(is_better(other.result, row.result, key) for other in rows[:at]))
+        for at, row in enumerate(rows)
+    ]
+
+
+def is_better(first: BoardResult, second: BoardResult, key: str) -> bool:
+    """By the paired bootstrap where both have replicates of the same draws, else by intervals that do not overlap."""
+    ours, theirs = first.scores[key], second.scores[key]
+    deviations = [unpack(score.replicates) for score in (ours, theirs) if score.replicates]
+    if first.draws_hash and first.draws_hash == second.draws_hash and len(deviations) == 2 and first.draws == second.draws:
+        return interval(ours.value - theirs.value + np.subtract(*np.array(deviations)))[0] > 0
+    return ours.ci_low is not None and theirs.ci_high is not None and ours.ci_low > theirs.ci_high

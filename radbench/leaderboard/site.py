@@ -1,0 +1,107 @@
+"""A board as a static site, which needs no server and no network. The same board always gives the same bytes."""
+
+import math
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from radbench.core.errors import RadbenchError, unknown
+from radbench.core.files import PathLike, atomic_folder
+from radbench.core.templates import environment
+from radbench.leaderboard.check import check_leaderboard
+from radbench.leaderboard.entry import BoardResult, Entry
+from radbench.leaderboard.exports import EXPORTS
+from radbench.leaderboard.overview import make_overviews
+from radbench.leaderboard.published import published_entries
+from radbench.leaderboard.ranking import Table, make_tables, spread
+from radbench.metrics.registry import METRICS, owner_of
+
+_MARKER = ".radbench-site"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The scale of an interval plot."""
+
+    ticks: list[float]
+
+    @classmethod
+    def of(cls, table: Table) -> "Axis":
+        scores = [row.result.scores[table.ranked_by] for row in table.rows]
+        values = [value for score in scores for value in (score.value, score.ci_low, score.ci_high) if value is not None]
+        low, high = min(values), max(values)
+        step = next(size * 10**power for power in range(8) for size in (1, 2, 5) if (high - low) / (size * 10**power) <= 6)
+        first = math.floor(low / step)
+        return cls([step * number for number in range(first, max(math.ceil(high / step), first + 1) + 1)])
+
+    def place(self, value: float) -> str:
+        return f"{100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]):.2f}%"
+
+
+def build_leaderboard(
+    out: PathLike = "site",
+    *,
+    board: PathLike = "board",
+    title: str = "Radiology report leaderboard",
+    note: str | None = None,
+    rank_by: str | None = None,
+    published: bool = False,
+    data: PathLike = "data",
+) -> Path:
+    """Check the board, write its site, and return the front page. `published` adds the two papers' quoted figures."""
+    entries = check_leaderboard(board, data=data)
+    if published:
+        entries += [replace(entry, name=f"{entry.name}, as published") for entry in published_entries()]
+    if not entries:
+        raise RadbenchError(f"The board {board} has no entries. Add one with radbench leaderboard add.")
+    keys = dict.fromkeys(key for entry in entries for result in entry.results for key in result.scores)
+    if rank_by and rank_by not in keys:
+        raise unknown("score to rank by", rank_by, keys)
+    folder = Path(out)
+    if Path(board).resolve().is_relative_to(folder.resolve()) or (folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists()):
+        raise RadbenchError(f"{out} holds files that are not a radbench site, and building would delete them. Choose a new folder for --out.")
+    files = _render(entries, make_tables(entries, rank_by), {"title": title, "note": note})
+    with atomic_folder(folder) as scratch:
+        for name, text in files.items():
+            (scratch / name).parent.mkdir(exist_ok=True)
+            (scratch / name).write_text(text, encoding="utf-8", newline="")
+    return folder / "index.html"
+
+
+def _render(entries: Sequence[Entry], tables: Sequence[Table], site: dict[str, Any]) -> dict[str, str]:
+    templates = environment(Path(__file__).with_name("templates"))
+    templates.globals.update(site=site, spread=spread, axis_of=Axis.of, scoring_command=_scoring_command, formats=list(EXPORTS))
+    by_page = {slug: list(group) for slug, group in groupby(tables, lambda table: table.slug)}
+    files = {_MARKER: "Written by radbench leaderboard build, which replaces this whole folder.\n"}
+
+    def page(path: str, template: str, **values: Any) -> None:
+        files[path] = templates.get_template(template).render(root="../" * path.count("/"), **values)
+
+    for name in ("site.css", "site.js", "metrics.html", "submit.html"):
+        page(name, name)
+    page("index.html", "index.html", overviews=make_overviews(tables), pages=by_page, entries=sorted(entries, key=lambda entry: entry.name.lower()))
+    files |= {f"leaderboard.{suffix}": write(tables) for suffix, write in EXPORTS.items()}
+    for slug, group in by_page.items():
+        page(f"datasets/{slug}.html", "dataset.html", tables=group)
+        files |= {f"datasets/{slug}.{suffix}": write(group) for suffix, write in EXPORTS.items()}
+    for entry in entries:
+        places = [(table, row) for table in tables for row in table.rows if row.entry is entry]
+        page(f"entries/{entry.slug}.html", "entry.html", entry=entry, places=places)
+    return files
+
+
+def _scoring_command(result: BoardResult) -> str:
+    """The `evaluate` that gives these signatures."""
+    metrics = [name for name in METRICS if name in map(owner_of, result.scores)]
+    words = ["radbench", "evaluate", "predictions.jsonl"]
+    words += ["--dataset", result.dataset] if result.split else ["--references", "references.jsonl"]
+    words += ["--metrics", ",".join(metrics)] if metrics else []
+    words += [] if result.subset == "all" else ["--subset", result.subset]
+    signatures = " ".join(score.signature for score in result.scores.values())
+    for option, pattern in (("--tokenize", r"tok:(words|spacy|r2gen|none)"), ("--radgraph-model", r"model:(radgraph-xl)")):
+        words += [option, match[1]] if (match := re.search(pattern, signatures)) else []
+    return shlex.join(words)

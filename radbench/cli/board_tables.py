@@ -11,7 +11,10 @@ def show_board_tables(tables: Sequence[Table]) -> None:
     for table in tables:
         is_quoted = all(row.standing == QUOTED for row in table.rows)
         heading(f"\n{table.title}: " + ("quoted from the paper" if is_quoted else f"ranked by {table.ranked_by}"))
-        rows = [(row.rank, row.name + " (floor)" * (row.standing == FLOOR), *(_cell(row, key) for key in table.keys)) for row in table.rows]
+        rows = [
+            (row.rank, row.name + " (floor)" * (row.standing == FLOOR), *(_cell(row, key) for key in table.keys))
+            for row in table.rows
+        ]
         show_table(["rank", "system", *table.keys], rows, "rlr")
 
 

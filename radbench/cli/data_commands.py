@@ -1,5 +1,6 @@
 """build-dataset, sections, stats and export."""
 
+import sys
 import textwrap
 from typing import Any
 
@@ -14,13 +15,23 @@ _DOWNLOADED = "<downloaded>"
 
 
 @click.command("build-dataset")
-@click.option("--mimic-dir", multiple=True, metavar="DIR", help="A folder with MIMIC-III or MIMIC-CXR. May be repeated.")
-@click.option("--openi", is_flag=False, flag_value=_DOWNLOADED, metavar="[PATH]", help="Open-i's archive, its folder, or Kaggle's CSV. Alone: the downloaded archive.")
+@click.option(
+    "--mimic-dir", multiple=True, metavar="DIR", help="A folder with MIMIC-III or MIMIC-CXR. May be repeated."
+)
+@click.option(
+    "--openi",
+    is_flag=False,
+    flag_value=_DOWNLOADED,
+    metavar="[PATH]",
+    help="Open-i's archive, its folder, or Kaggle's CSV. Alone: the downloaded archive.",
+)
 @click.option("--reports", multiple=True, metavar="FILE", help="Your own table, with text, or findings and impression.")
 @click.option("--images", multiple=True, metavar="DIR", help="The radiographs of Open-i or MIMIC-CXR.")
 @click.option("--views", metavar="FILE", help="Kaggle's indiana_projections.csv, for the views of Open-i.")
 @options.recipe
-@click.option("--splits", metavar="FILE", help="An id,split table or R2Gen's annotation.json, for Open-i or your reports.")
+@click.option(
+    "--splits", metavar="FILE", help="An id,split table or R2Gen's annotation.json, for Open-i or your reports."
+)
 @click.option("--out", "--data", default="data", metavar="DIR", show_default=True, help="Where the datasets go.")
 def build_dataset(openi: str | None, **arguments: Any) -> None:
     """Build every dataset that the inputs allow.
@@ -34,7 +45,9 @@ def build_dataset(openi: str | None, **arguments: Any) -> None:
         from radbench.core.downloads import DOWNLOADS
 
         if not DOWNLOADS["openi"].path.exists():
-            raise click.ClickException("Open-i is not in the cache. Run radbench download openi, or give --openi a path.")
+            raise click.ClickException(
+                "Open-i is not in the cache. Run radbench download openi, or give --openi a path."
+            )
         openi = str(DOWNLOADS["openi"].path)
     show_build(radbench.build_dataset(openi=openi, **arguments))
 
@@ -54,14 +67,16 @@ def sections(file: str, **arguments: Any) -> None:
     """
     from radbench.core.text_files import decode, read_text
 
-    text = decode(click.get_binary_stream("stdin").read()) if file == "-" else read_text(file)
+    text = decode(sys.stdin.buffer.read()) if file == "-" else read_text(file)
     report = radbench.explain_sections(text, **arguments)
 
     def paragraph(body: str) -> None:
         click.echo(textwrap.fill(body or "(empty)", 100, initial_indent="    ", subsequent_indent="    "))
 
     for section in report.sections:
-        click.echo(f"{click.style(section.header or '(no header)', bold=True)} -> {section.role}, by rule: {section.rule}")
+        click.echo(
+            f"{click.style(section.header or '(no header)', bold=True)} -> {section.role}, by rule: {section.rule}"
+        )
         paragraph(section.body)
     if report.drop_reason:
         heading(f"\nDropped: {report.drop_reason}")
@@ -89,7 +104,13 @@ def stats(dataset: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
 @click.command()
 @click.argument("dataset")
 @click.option("--split", metavar="NAME", help="[default: test for jsonl, and every split for tok]")
-@click.option("--format", type=click.Choice(["jsonl", "tok"]), default="jsonl", show_default=True, help="One file of rows, or a folder of line-aligned files.")
+@click.option(
+    "--format",
+    type=click.Choice(["jsonl", "tok"]),
+    default="jsonl",
+    show_default=True,
+    help="One file of rows, or a folder of line-aligned files.",
+)
 @click.option("--out", required=True, metavar="PATH")
 @options.data
 def export(**arguments: Any) -> None:

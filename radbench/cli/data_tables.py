@@ -19,19 +19,36 @@ def _reasons(counts: dict[str, int]) -> str:
 def _show_counts(datasets: dict[str, dict[str, Any]]) -> None:
     heading("Kept")
     rows = [
-        (name, facts["attrition"]["candidates"], facts["attrition"]["kept"], *(facts["counts"][split] for split in _SPLITS), facts["fingerprint"])
+        (
+            name,
+            facts["attrition"]["candidates"],
+            facts["attrition"]["kept"],
+            *(facts["counts"][split] for split in _SPLITS),
+            facts["fingerprint"],
+        )
         for name, facts in datasets.items()
     ]
     show_table(["dataset", "candidates", "kept", *_SPLITS, "fingerprint"], rows, "lrrrrrl")
-    if dropped := {name: facts["attrition"]["dropped"] for name, facts in datasets.items() if facts["attrition"]["dropped"]}:
+    if dropped := {
+        name: facts["attrition"]["dropped"] for name, facts in datasets.items() if facts["attrition"]["dropped"]
+    }:
         heading("\nDropped")
-        show_table(["dataset", "dropped", "why"], [(name, sum(counts.values()), _reasons(counts)) for name, counts in dropped.items()], "lrl")
+        show_table(
+            ["dataset", "dropped", "why"],
+            [(name, sum(counts.values()), _reasons(counts)) for name, counts in dropped.items()],
+            "lrl",
+        )
 
 
 def show_build(build: "Build") -> None:
-    unwritten = {name: {"attrition": attrition, "counts": dict.fromkeys(_SPLITS, 0), "fingerprint": "not written"} for name, attrition in build.empty.items()}
+    unwritten = {
+        name: {"attrition": attrition, "counts": dict.fromkeys(_SPLITS, 0), "fingerprint": "not written"}
+        for name, attrition in build.empty.items()
+    }
     _show_counts(build.manifests | unwritten)
-    lines = [f"Rows of {name} that were not candidates: {_reasons(counts)}." for name, counts in build.passed_over.items()]
+    lines = [
+        f"Rows of {name} that were not candidates: {_reasons(counts)}." for name, counts in build.passed_over.items()
+    ]
     if build.unknown_headers:
         listed = ", ".join(f"{header} ({count:,})" for header, count in build.unknown_headers.items())
         lines.append(f"Commonest unknown headers, to which --section-map can give a role: {listed}.")
@@ -44,14 +61,26 @@ def show_stats(stats: dict[str, Any]) -> None:
     _show_counts(datasets)
     heading("\nSections, in words")
     rows = [
-        (name, section, f"{facts['mean_words']:.1f}", f"{facts['median_words']:.0f}", facts["max_words"], facts["vocabulary"])
+        (
+            name,
+            section,
+            f"{facts['mean_words']:.1f}",
+            f"{facts['median_words']:.0f}",
+            facts["max_words"],
+            facts["vocabulary"],
+        )
         for name, dataset in datasets.items()
         for section, facts in dataset["sections"].items()
     ]
     show_table(["dataset", "section", "mean", "median", "longest", "vocabulary"], rows, "llr")
     heading("\nLeakage: what a held-out split shares with the training data")
     leaks = [
-        (name, split, _share(leak["patients_in_train"], leak["patients"]), _share(leak["sources_in_train"], leak["rows"]))
+        (
+            name,
+            split,
+            _share(leak["patients_in_train"], leak["patients"]),
+            _share(leak["sources_in_train"], leak["rows"]),
+        )
         for name, dataset in datasets.items()
         for split, leak in dataset["leakage"].items()
     ]

@@ -28,14 +28,22 @@ def leaderboard() -> None:
 @_board
 @click.option("--paper", metavar="URL")
 @click.option("--code", metavar="URL")
-@click.option("--training-data", multiple=True, metavar="NAME", help="A dataset that it was trained on. May be repeated.")
+@click.option(
+    "--training-data", multiple=True, metavar="NAME", help="A dataset that it was trained on. May be repeated."
+)
 @click.option("--command", metavar="TEXT", help="The command that reproduces it.")
 @click.option("--date", metavar="YYYY-MM-DD", help="[default: today]")
-@click.option("--standing", type=click.Choice(["verified", "self-reported", "quoted"]), help="[default: verified for predictions, else self-reported]")
+@click.option(
+    "--standing",
+    type=click.Choice(["verified", "self-reported", "quoted"]),
+    help="[default: verified for predictions, else self-reported]",
+)
 @click.option("--source", metavar="TEXT", help="Where a quoted entry's figures stand.")
 @click.option("--add-seeds", is_flag=True, help="Average these with the results that the name already has.")
 @click.option("--replace", is_flag=True, help="Replace the results that the name already has on these datasets.")
-@click.option("--subset", multiple=True, default=["all"], metavar="NAME", help="all, unseen or unseen-patients. May be repeated.")
+@click.option(
+    "--subset", multiple=True, default=["all"], metavar="NAME", help="all, unseen or unseen-patients. May be repeated."
+)
 @options.scoring
 def add(add_seeds: bool, replace: bool, **arguments: Any) -> None:
     """Add result files, or score and add predictions.
@@ -48,7 +56,11 @@ def add(add_seeds: bool, replace: bool, **arguments: Any) -> None:
     """
     if add_seeds and replace:
         raise click.UsageError("Give either --add-seeds or --replace, not both.")
-    click.echo(radbench.add_to_leaderboard(if_present="add-seeds" if add_seeds else "replace" if replace else "refuse", **arguments))
+    click.echo(
+        radbench.add_to_leaderboard(
+            if_present="add-seeds" if add_seeds else "replace" if replace else "refuse", **arguments
+        )
+    )
 
 
 @leaderboard.command()

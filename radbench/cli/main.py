@@ -36,7 +36,9 @@ class _Radbench(click.Group):
                 sys.exit(141)
             if isinstance(error, OSError):
                 place = f"{error.filename}: " if error.filename else ""
-                raise click.ClickException(f"{place}{error.strerror or error}. Check the path, its permissions and the free space.") from None
+                raise click.ClickException(
+                    f"{place}{error.strerror or error}. Check the path, its permissions and the free space."
+                ) from None
             if isinstance(error, RadbenchError):
                 raise click.ClickException(str(error)) from None
             raise
@@ -55,7 +57,9 @@ def _watch_for_ctrl_c(ctx: click.Context) -> threading.Event:
     return interrupted
 
 
-@click.group("radbench", cls=_Radbench, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    "radbench", cls=_Radbench, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(__version__, prog_name="radbench")
 def main() -> None:
     """Datasets, baselines, metrics and leaderboards for radiology report summarization and generation.

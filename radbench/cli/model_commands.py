@@ -23,7 +23,9 @@ from radbench.core.errors import count_of
 @options.data
 @click.option("-h", "--help", "wants_help", is_flag=True, help="Show this message, with the settings of MODEL.")
 @click.pass_context
-def train(ctx: click.Context, model: str | None, out: str | None, dry_run: bool, wants_help: bool, **arguments: Any) -> None:
+def train(
+    ctx: click.Context, model: str | None, out: str | None, dry_run: bool, wants_help: bool, **arguments: Any
+) -> None:
     """Train a model, with its paper's settings as the defaults.
 
     \b
@@ -61,7 +63,10 @@ def _show_plan(model: str, arguments: dict[str, Any]) -> None:
         click.echo(f"  {key:<19} {value:<{width}}  {click.style(meaning, dim=True)}")
     if plan.parameters is not None:
         has_words = arguments["dataset"] or "min_count" not in plan.settings or plan.settings["init"]
-        click.echo(f"\n{plan.parameters:,} parameters ({plan.parameters / 1e6:.2f}M){'' if has_words else ', before the word vectors of a --dataset'}.")
+        click.echo(
+            f"\n{plan.parameters:,} parameters "
+            f"({plan.parameters / 1e6:.2f}M){'' if has_words else ', before the word vectors of a --dataset'}."
+        )
 
 
 @click.command(cls=options.ManyDatasets)
@@ -118,7 +123,9 @@ def run(**arguments: Any) -> None:
 
     done = radbench.run_suite(**arguments)
     heading(done.suite.title)
-    rows = [(each.job.number, each.job.system.name, str(each.job.seed), each.status, each.detail) for each in done.outcomes]
+    rows = [
+        (each.job.number, each.job.system.name, str(each.job.seed), each.status, each.detail) for each in done.outcomes
+    ]
     show_table(["job", "system", "seed", "status", "stages"], rows, "rlrl")
     if not arguments["dry_run"]:
         show_board_tables(beside_published(done.result_files()))
@@ -126,7 +133,10 @@ def run(**arguments: Any) -> None:
         click.echo(f"\nRuns, predictions and results are in {done.folder}.{caveat}")
     if done.failed:
         names = "; ".join(f"job {each.job.number} ({each.job})" for each in done.failed)
-        raise click.ClickException(f"{count_of(len(done.failed), 'job')} failed: {names}. The causes are in the table; mend them and run this again.")
+        raise click.ClickException(
+            f"{count_of(len(done.failed), 'job')} failed: {names}. "
+            "The causes are in the table; mend them and run this again."
+        )
 
 
 COMMANDS = (train, predict, run)

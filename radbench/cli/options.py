@@ -36,25 +36,54 @@ class ManyDatasets(click.Command):
 
 data = click.option("--data", default="data", metavar="DIR", show_default=True, help="The folder of built datasets.")
 datasets = click.option("--dataset", multiple=True, metavar="NAME...", help="Datasets, by name or by a quoted glob.")
-settings = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_as_settings, help="A setting. May be repeated.")
+settings = click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_as_settings, help="A setting. May be repeated."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 recipe = several(
-    click.option("--recipe", type=click.Choice(["clean", "paper"]), default="clean", show_default=True, help="paper gives the published datasets, faults and all."),
-    click.option("--section-map", multiple=True, metavar="FILE", help="More rules (.toml), or the radiologist's table (.ipynb, .json)."),
+    click.option(
+        "--recipe",
+        type=click.Choice(["clean", "paper"]),
+        default="clean",
+        show_default=True,
+        help="paper gives the published datasets, faults and all.",
+    ),
+    click.option(
+        "--section-map",
+        multiple=True,
+        metavar="FILE",
+        help="More rules (.toml), or the radiologist's table (.ipynb, .json).",
+    ),
 )
 radgraph = several(
-    click.option("--radgraph-model", type=click.Choice(["radgraph", "radgraph-xl"]), default="radgraph", show_default=True),
+    click.option(
+        "--radgraph-model", type=click.Choice(["radgraph", "radgraph-xl"]), default="radgraph", show_default=True
+    ),
     click.option("--radgraph-path", metavar="PATH", help="A local copy of the archive, or set RADBENCH_RADGRAPH."),
 )
-chexbert = click.option("--chexbert-path", metavar="FILE", help="A local copy of chexbert.pth, or set RADBENCH_CHEXBERT.")
+chexbert = click.option(
+    "--chexbert-path", metavar="FILE", help="A local copy of chexbert.pth, or set RADBENCH_CHEXBERT."
+)
 weights = several(
-    radgraph, chexbert, click.option("--bertscore-path", metavar="DIR", help="A local copy of distilbert-base-uncased, or set RADBENCH_BERTSCORE.")
+    radgraph,
+    chexbert,
+    click.option(
+        "--bertscore-path", metavar="DIR", help="A local copy of distilbert-base-uncased, or set RADBENCH_BERTSCORE."
+    ),
 )
 scoring = several(
     click.option("--references", metavar="FILE", help="Without it, the ids say which dataset and split are meant."),
-    click.option("--metrics", metavar="A,B", help="Of rouge, bleu, rougeL-coco, cider, meteor, bertscore, radgraph, chexbert, chexpert."),
+    click.option(
+        "--metrics",
+        metavar="A,B",
+        help="Of rouge, bleu, rougeL-coco, cider, meteor, bertscore, radgraph, chexbert, chexpert.",
+    ),
     click.option("--preset", metavar="NAME", help="summarization or generation: a paper's columns."),
-    click.option("--tokenize", metavar="NAME", help="For the COCO metrics: words, spacy, r2gen or none.  [default: spacy for generation, else words]"),
+    click.option(
+        "--tokenize",
+        metavar="NAME",
+        help="For the COCO metrics: words, spacy, r2gen or none.  [default: spacy for generation, else words]",
+    ),
     click.option("--dataset", multiple=True, metavar="NAME", help="Look for the ids only in these datasets."),
     click.option("--split", metavar="NAME", help="Look for the ids only in this split."),
     data,

@@ -12,10 +12,17 @@ from radbench.cli.terminal import note, show_json
 from radbench.core.errors import count_of
 
 _reporting = options.several(
-    click.option("--subset", default="all", metavar="NAME", help="unseen: only findings not in the training data. unseen-patients: only such patients."),
+    click.option(
+        "--subset",
+        default="all",
+        metavar="NAME",
+        help="unseen: only findings not in the training data. unseen-patients: only such patients.",
+    ),
     click.option("--reference-labels", metavar="CSV", help="For chexpert: another labeler's labels of the references."),
     click.option("--seed", type=int, default=0, show_default=True, help="Of the resampling."),
-    click.option("--all-scores", is_flag=True, help="Print the scores of each label and level too. JSON always has them."),
+    click.option(
+        "--all-scores", is_flag=True, help="Print the scores of each label and level too. JSON always has them."
+    ),
     options.as_json,
     click.option("--out", metavar="FILE", help="Write the JSON here."),
     click.option("--html", metavar="FILE", help="Write a page for finding errors. It holds report text."),
@@ -51,7 +58,12 @@ def evaluate(as_json: bool, all_scores: bool, **arguments: Any) -> None:
 @click.command()
 @click.argument("systems", nargs=-1, required=True, metavar="PRED PRED...")
 @options.scoring
-@click.option("--prediction-labels", multiple=True, metavar="CSV", help="For chexpert: another labeler's labels, once for each system.")
+@click.option(
+    "--prediction-labels",
+    multiple=True,
+    metavar="CSV",
+    help="For chexpert: another labeler's labels, once for each system.",
+)
 @click.option("--resamples", type=int, default=10_000, show_default=True)
 @_reporting
 def compare(as_json: bool, all_scores: bool, **arguments: Any) -> None:

@@ -17,7 +17,9 @@ def _shown(keys: Iterable[str], all_scores: bool) -> list[str]:
 
 def _title(result: dict[str, Any]) -> None:
     resampling = result["resampling"]
-    place = " ".join(part for part in (result["dataset"], result["split"], result["subset"]) if part not in (None, "all"))
+    place = " ".join(
+        part for part in (result["dataset"], result["split"], result["subset"]) if part not in (None, "all")
+    )
     patients = f" of {count_of(resampling['units'], 'patient')}" if resampling["unit"] == "patient" else ""
     heading(f"{place}: {count_of(result['n'], 'example')}{patients}, fingerprint {result['fingerprint']}")
 
@@ -48,12 +50,19 @@ def show_result(document: dict[str, Any], all_scores: bool) -> None:
         _show_scores(result["scores"], audit["floors"], all_scores)
         click.echo(f"  {audit['distinct_predictions']:.1%} of the predictions are distinct.")
         if audit["seen_sources"]:
-            click.echo(f"  {audit['seen_sources']:.1%} of the findings also stand in the training data; --subset unseen scores the rest.")
+            click.echo(
+                f"  {audit['seen_sources']:.1%} of the findings also stand in the training data; --subset unseen "
+                "scores the rest."
+            )
         if result["task"] == "generation" and list(audit["floors"]) == ["constant"]:
             click.echo(f"  For the 1nn floor, run radbench predict 1nn --dataset {result['dataset']} once.")
         for counts in result.get("counts", {}).values():
             click.echo()
-            show_table(["type", "predictions", "references"], [(label, *count.values()) for label, count in counts.items()], "lr")
+            show_table(
+                ["type", "predictions", "references"],
+                [(label, *count.values()) for label, count in counts.items()],
+                "lr",
+            )
     if "mean" in document:
         heading(f"\nMean of {len(document['results'])} datasets")
         _show_scores(document["mean"]["scores"], {}, all_scores)
@@ -68,15 +77,31 @@ def show_comparison(document: dict[str, Any], all_scores: bool) -> None:
             rows = []
             for key in _shown(comparison["differences"], all_scores):
                 difference = comparison["differences"][key]
-                verdict = "not told apart" if difference["p_holm"] >= 0.05 else "better" if difference["value"] > 0 else "worse"
+                verdict = (
+                    "not told apart"
+                    if difference["p_holm"] >= 0.05
+                    else "better"
+                    if difference["value"] > 0
+                    else "worse"
+                )
                 values = (f"{each['scores'][key]['value']:.2f}" for each in (baseline, system))
                 p_values = (f"{difference[name]:.4f}" for name in ("p_value", *adjusted))
                 rows.append((key, *values, f"{difference['value']:+.2f}", _range(difference, "+"), *p_values, verdict))
-            header = ["metric", baseline["name"], system["name"], "difference", "95% interval", "p", *(["p (Holm)"] * len(adjusted)), ""]
+            header = [
+                "metric",
+                baseline["name"],
+                system["name"],
+                "difference",
+                "95% interval",
+                "p",
+                *(["p (Holm)"] * len(adjusted)),
+                "",
+            ]
             show_table(header, rows, "l" + "r" * (len(header) - 2) + "l")
             for name, test in comparison["mcnemar"].items():
                 click.echo(
                     f"  McNemar's test of {name} labels: {test['only_system_right']:,} right only in {system['name']}, "
-                    f"{test['only_baseline_right']:,} only in {baseline['name']}, p = {test['p_holm']:.2g}{' (Holm)' * len(adjusted)}."
+                    f"{test['only_baseline_right']:,} only in {baseline['name']}, p = "
+                    f"{test['p_holm']:.2g}{' (Holm)' * len(adjusted)}."
                 )
             click.echo()

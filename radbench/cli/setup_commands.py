@@ -34,7 +34,9 @@ def demo(out: str) -> None:
 
 
 @click.command()
-@click.argument("name", type=click.Choice(["openi", "openi-images", "section-map", "radgraph", "radgraph-xl", "chexbert"]))
+@click.argument(
+    "name", type=click.Choice(["openi", "openi-images", "section-map", "radgraph", "radgraph-xl", "chexbert"])
+)
 @click.option("--url", help="A mirror's address for the file.")
 def download(name: str, url: str | None) -> None:
     """Fetch a public file into the cache, and print its path.
@@ -65,15 +67,25 @@ def doctor(as_json: bool, **arguments: Any) -> None:
     else:
         _show_health(report)
     if different := [row["metric"] for row in report.get("verified", ()) if row["status"] == "differs"]:
-        raise click.ClickException(f"radbench differs from the reference for {', '.join(different)}. Report this, with the output above.")
+        raise click.ClickException(
+            f"radbench differs from the reference for {', '.join(different)}. Report this, with the output above."
+        )
 
 
 def _show_health(report: dict[str, Any]) -> None:
     heading(f"radbench {report['radbench']} on Python {report['python']}")
     downloaded = ", ".join(name for name, is_there in report["downloads"].items() if is_there) or "nothing"
-    click.echo(f"  Devices: {', '.join(report['devices'])}\n  Java: {report['java'] or 'not found'}\n  Cache: {report['cache']}\n  Downloaded: {downloaded}\n")
+    click.echo(
+        f"  Devices: {', '.join(report['devices'])}\n  Java: {report['java'] or 'not found'}\n  Cache: "
+        f"{report['cache']}\n  Downloaded: {downloaded}\n"
+    )
     extras = [
-        (extra, ", ".join(f"{name} {version}" for name, version in packages.items()) if all(packages.values()) else f"pip install 'radbench[{extra}]'")
+        (
+            extra,
+            ", ".join(f"{name} {version}" for name, version in packages.items())
+            if all(packages.values())
+            else f"pip install 'radbench[{extra}]'",
+        )
         for extra, packages in report["extras"].items()
     ]
     show_table(["extra", "installed, or how to get it"], extras, "l")
@@ -82,11 +94,19 @@ def _show_health(report: dict[str, Any]) -> None:
     if "verified" in report:
         click.echo()
         rows = [
-            (key, f"{score['radbench']:.6f}", f"{score['reference']:.6f}", f"{score['difference']:.1e}", f"{row['status']} ({row['reference']})")
+            (
+                key,
+                f"{score['radbench']:.6f}",
+                f"{score['reference']:.6f}",
+                f"{score['difference']:.1e}",
+                f"{row['status']} ({row['reference']})",
+            )
             for row in report["verified"]
             for key, score in row.get("scores", {}).items()
         ]
-        rows += [(row["metric"], "", "", "", f"skipped: {row['reason']}") for row in report["verified"] if "reason" in row]
+        rows += [
+            (row["metric"], "", "", "", f"skipped: {row['reason']}") for row in report["verified"] if "reason" in row
+        ]
         show_table(["score", "radbench", "reference", "difference", "verdict"], rows, "lrrrl")
 
 

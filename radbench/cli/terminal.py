@@ -29,11 +29,17 @@ def show_json(value: Any) -> None:
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str) -> None:
     """`align` has `l` or `r` for each column, and its last letter goes on for the rest. No cell is ever cut."""
-    cells = [list(header), *([f"{cell:,}" if type(cell) is int else "" if cell is None else str(cell) for cell in row] for row in rows)]
+    cells = [
+        list(header),
+        *([f"{cell:,}" if type(cell) is int else "" if cell is None else str(cell) for cell in row] for row in rows),
+    ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for number, row in enumerate(cells):
         sides = align.ljust(len(row), align[-1])
-        padded = (cell.rjust(width) if side == "r" else cell.ljust(width) for cell, width, side in zip(row, widths, sides, strict=False))
+        padded = (
+            cell.rjust(width) if side == "r" else cell.ljust(width)
+            for cell, width, side in zip(row, widths, sides, strict=False)
+        )
         click.secho("  " + "  ".join(padded).rstrip(), dim=number == 0)
 
 
@@ -66,7 +72,10 @@ def reporting_to_stderr() -> Iterator[None]:
     progress.log.addHandler(handler)
     progress.log.propagate = False
     try:
-        with warnings.catch_warnings(), progress.shown_with(_Bars().show if is_first and sys.stderr.isatty() else _lines):
+        with (
+            warnings.catch_warnings(),
+            progress.shown_with(_Bars().show if is_first and sys.stderr.isatty() else _lines),
+        ):
             warnings.simplefilter("always", RadbenchWarning)
             warnings.showwarning = show_warning  # type: ignore[assignment]
             yield
@@ -94,7 +103,14 @@ class _Bars:
                     rich.TaskProgressColumn(text_format_no_percentage="{task.completed:,.0f}"),
                     rich.TimeRemainingColumn(),
                 )
-                self._bars = rich.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False, speed_estimate_period=300, refresh_per_second=4)
+                self._bars = rich.Progress(
+                    *columns,
+                    console=Console(stderr=True),
+                    transient=True,
+                    redirect_stdout=False,
+                    speed_estimate_period=300,
+                    refresh_per_second=4,
+                )
                 self._bars.start()
             bars, task = self._bars, self._bars.add_task(description, total=total)
         try:
@@ -121,6 +137,8 @@ def _lines(description: str, total: int | None) -> Iterator[progress.Advance]:
         if now - last > _SECONDS_BETWEEN_LINES and done > already:
             last = now
             left = (now - start) * ((total or 0) - done) / (done - already) / 60
-            progress.log.info("%s: %s", description, f"{done / total:.0%}, about {left:.1f} min left" if total else f"{done:,}")
+            progress.log.info(
+                "%s: %s", description, f"{done / total:.0%}, about {left:.1f} min left" if total else f"{done:,}"
+            )
 
     yield advance

@@ -32,8 +32,12 @@ def demo(out: PathLike = "radbench-demo") -> Tour:
     """Invent reports, build datasets, run the baselines, score them and publish a board, all under `out`."""
     folder = Path(out)
     data, board, sources = folder / "data", folder / "board", folder / "sources"
-    if not (folder / _MARKER).exists() and any((folder / name).exists() for name in ("data", "board", "sources", "predictions")):
-        raise RadbenchError(f"{out} holds work of your own, which the demo would overwrite. Choose a new folder for --out.")
+    if not (folder / _MARKER).exists() and any(
+        (folder / name).exists() for name in ("data", "board", "sources", "predictions")
+    ):
+        raise RadbenchError(
+            f"{out} holds work of your own, which the demo would overwrite. Choose a new folder for --out."
+        )
     write_text(folder / _MARKER, f"{INVENTED}\n")
     write_mimic_iii(sources, 500, ["CT HEAD", "CT ABDOMEN", "MR SPINE"])
     build = build_dataset(mimic_dir=sources, reports=write_reports(sources / "invented-chest.csv", 1500), out=data)
@@ -42,7 +46,22 @@ def demo(out: PathLike = "radbench-demo") -> Tour:
         path = folder / "predictions" / f"{baseline}.jsonl"
         predict(baseline, list(build.manifests), out=path, data=data)
         command = f"radbench predict {baseline} --dataset '*' --out {baseline}.jsonl"
-        add_to_leaderboard(path, baseline, board=board, training_data=trained_on, command=command, if_present="replace", metrics=_METRICS, data=data)
-    evaluate(folder / "predictions" / "1nn.jsonl", metrics=_METRICS, data=data, out=folder / "result.json", html=folder / "errors.html")
+        add_to_leaderboard(
+            path,
+            baseline,
+            board=board,
+            training_data=trained_on,
+            command=command,
+            if_present="replace",
+            metrics=_METRICS,
+            data=data,
+        )
+    evaluate(
+        folder / "predictions" / "1nn.jsonl",
+        metrics=_METRICS,
+        data=data,
+        out=folder / "result.json",
+        html=folder / "errors.html",
+    )
     site = build_leaderboard(folder / "site", board=board, title="radbench demo", note=INVENTED, data=data)
     return Tour(build, make_tables(check_leaderboard(board, data=data)), site, folder / "errors.html")

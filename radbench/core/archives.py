@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
-from isal import isal_zlib
+from isal import igzip_lib
 
 from radbench.core import limits
 from radbench.core.errors import RadbenchError
@@ -54,7 +54,7 @@ def read_member(path: Path, content: IO[bytes], limit: int) -> bytes:
     """Up to `limit` bytes of a member."""
     try:
         return content.read(limit)
-    except (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, isal_zlib.error, OSError):
+    except (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, igzip_lib.IsalError, OSError):
         raise incomplete(path) from None
 
 

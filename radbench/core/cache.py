@@ -49,7 +49,8 @@ class Cache:
             rows = [(key := _key(text), value, zlib.crc32(key + value)) for text, value in values.items()]
             database.executemany("INSERT OR REPLACE INTO work VALUES (?, ?, ?)", rows)
             pages, free, size = (
-                database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
+                database.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("page_count", "freelist_count", "page_size")
             )
             if (pages - free) * size > MAX_BYTES:
                 database.execute("DELETE FROM work WHERE rowid < (SELECT (min(rowid) + max(rowid)) / 2 FROM work)")

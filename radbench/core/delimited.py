@@ -36,8 +36,11 @@ def find_layout(path: PathLike, columns: Sequence[Column]) -> Layout:
         raise RadbenchError(f"{path} is empty. Check that it is the right file and was written to the end.")
 
     def fit(layout: Layout) -> tuple[bool, int, int, int]:
-        return is_header(layout.header, columns), len(locate(layout.header, columns)), -layout.lines_above, len(
-            layout.header
+        return (
+            is_header(layout.header, columns),
+            len(locate(layout.header, columns)),
+            -layout.lines_above,
+            len(layout.header),
         )
 
     return max(candidates, key=fit)

@@ -58,7 +58,10 @@ def tensors_hash(tensors: dict[str, Any]) -> str:
     import hashlib
 
     return digest(
-        {name: hashlib.sha256(tensor.detach().cpu().float().contiguous().numpy()).hexdigest() for name, tensor in tensors.items()}
+        {
+            name: hashlib.sha256(tensor.detach().cpu().float().contiguous().numpy()).hexdigest()
+            for name, tensor in tensors.items()
+        }
     )
 
 

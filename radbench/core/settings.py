@@ -13,7 +13,7 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 def setting(
-    default: Any, help: str, *, least: float | None = None, most: float | None = None, choices: Sequence[str] = ()
+    default: Any, help: str, *, least: float | None = None, most: float | None = None, choices: Sequence[Any] = ()
 ) -> Any:
     return field(default=default, metadata={"help": help, "least": least, "most": most, "choices": choices})
 
@@ -49,7 +49,7 @@ def _convert(item: Field[Any], given: Any) -> Any:
         raise RadbenchError(f"The setting {item.name} must be {_KINDS[kind]}, not '{text}'.") from None
     least, most, choices = (item.metadata[key] for key in ("least", "most", "choices"))
     if choices and value not in choices:
-        raise unknown(f"{item.name} value", text, choices)
+        raise unknown(f"{item.name} value", text, map(str, choices))
     if least is not None and value < least:
         raise RadbenchError(f"The setting {item.name} must be at least {least}, not {text}.")
     if most is not None and value > most:

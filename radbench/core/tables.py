@@ -105,7 +105,9 @@ def _grid(
                 f"{source}, {place}: {len(row)} of {len(header)} fields. Fill in the row or remove it, "
                 "and put text that has line breaks in double quotes."
             )
-        yield Record(place, {name: as_text(row[at], source, place) if at < len(row) else "" for name, at in found.items()})
+        yield Record(
+            place, {name: as_text(row[at], source, place) if at < len(row) else "" for name, at in found.items()}
+        )
 
 
 def _delimited(path: PathLike, columns: Sequence[Column]) -> Iterator[Record]:
@@ -189,7 +191,9 @@ def _rows_in(document: Any, columns: Sequence[Column]) -> list[Any]:
     groups = {key: rows for key, rows in document.items() if isinstance(rows, list) and rows}
     if groups and all(isinstance(rows[0], dict) for rows in groups.values()):
         named = len(groups) > 1
-        return [{"split": key, **row} if named and isinstance(row, dict) else row for key in groups for row in groups[key]]
+        return [
+            {"split": key, **row} if named and isinstance(row, dict) else row for key in groups for row in groups[key]
+        ]
     if locate(list(document), columns):
         return [document]
     key, value = columns[0].name, columns[1].name
@@ -200,7 +204,9 @@ def _objects(rows: Iterable[tuple[str, Any]], columns: Sequence[Column], source:
     keys_by_shape: dict[tuple[Any, ...], dict[str, Any]] = {}
     for place, row in rows:
         if not isinstance(row, Mapping):
-            raise RadbenchError(f"{source}, {place}: expected an object with named fields, such as '{columns[0].name}'.")
+            raise RadbenchError(
+                f"{source}, {place}: expected an object with named fields, such as '{columns[0].name}'."
+            )
         if not row:
             continue
         shape = tuple(row)

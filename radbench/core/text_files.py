@@ -79,10 +79,10 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
         except OSError as error:
             raise RadbenchError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
         if stream.peek(2).startswith(GZIP_MAGIC):
-            from isal import igzip, isal_zlib
+            from isal import igzip, igzip_lib
 
             stream = stack.enter_context(igzip.open(stream))
-            damage += (isal_zlib.error, igzip.BadGzipFile)
+            damage += (igzip_lib.IsalError, igzip.BadGzipFile)
         try:
             yield stream
         except damage:

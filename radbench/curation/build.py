@@ -99,16 +99,23 @@ def _build(sources: Sequence[Source], request: Request, staging: Staging, scratc
         if taken := [name for name in names if name in build.manifests or name in build.empty]:
             raise RadbenchError(f"Two inputs would both give the dataset {taken[0]}. Rename {source.path}.")
         if not names:
-            raise RadbenchError(f"{source.path} holds no report that radbench can use. Check that it is the right file.")
+            raise RadbenchError(
+                f"{source.path} holds no report that radbench can use. Check that it is the right file."
+            )
         staging.drop_repeats(names, source.path)
         source.settle(staging, names)
         for name, has_images, facts in _describe(source, names, stage_images(source, files, staging), staging):
             if not facts["attrition"]["kept"]:
                 build.empty[name] = facts["attrition"]
                 continue
-            write_dataset(scratch / name, partial(staging.image_rows if has_images else staging.report_rows, name), facts)
+            write_dataset(
+                scratch / name, partial(staging.image_rows if has_images else staging.report_rows, name), facts
+            )
             build.manifests[name] = Dataset.open(scratch / name).manifest
-        if not (written := [scratch / name for name in names if name in build.manifests]) and f"{source.name}-images" not in build.manifests:
+        if (
+            not (written := [scratch / name for name in names if name in build.manifests])
+            and f"{source.name}-images" not in build.manifests
+        ):
             raise _nothing_kept(source, [build.empty[name] for name in names])
         build.remarks += source.remarks(written)
         if passed_over := +source.passed_over:

@@ -11,7 +11,7 @@ _PATIENT_GROUP = re.compile(r"p\d\d", re.IGNORECASE)
 
 
 def mimic_paths(roots: Sequence[Path]) -> list[Path]:
-    """Every file a few levels down, nearest first. A folder of patients stands for itself: it may hold all the images."""
+    """Every file a few levels down, nearest first. A folder of patients, maybe all the images, is not entered."""
     found: list[Path] = []
     for root in roots:
         if not root.exists():
@@ -47,6 +47,8 @@ def named(paths: Sequence[Path], pattern: str) -> list[Path]:
 
 def holds_reports(folder: Path) -> bool:
     """Whether a folder of patients is the reports' tree, and not the images'. One patient is enough to tell."""
-    patients = (patient for group in folder.glob("[pP][0-9][0-9]") for patient in group.glob("[pP]*") if patient.is_dir())
+    patients = (
+        patient for group in folder.glob("[pP][0-9][0-9]") for patient in group.glob("[pP]*") if patient.is_dir()
+    )
     first = next(patients, None)
     return first is not None and any(entry.suffix.lower() == ".txt" for entry in first.iterdir())

@@ -1,20 +1,26 @@
 """How one report is cut up."""
 
 from radbench.core import limits
-from radbench.core.files import PathLike, as_paths
 from radbench.core.errors import RadbenchError
+from radbench.core.files import PathLike, as_paths
+from radbench.core.text_files import unix_lines
 from radbench.sections.pairs import pair_named
 from radbench.sections.recipes import recipe_named
 from radbench.sections.section import Report, final_report
-from radbench.core.text_files import unix_lines
 
 
 def explain_sections(
-    text: str, *, dataset: str | None = None, recipe: str = "clean", section_map: PathLike | list[PathLike] | None = None
+    text: str,
+    *,
+    dataset: str | None = None,
+    recipe: str = "clean",
+    section_map: PathLike | list[PathLike] | None = None,
 ) -> Report:
     """Each section with its role and the rule behind it, and the pair that a build of `dataset` would keep."""
     if len(text) > limits.REPORT_CHARACTERS:
-        raise RadbenchError(f"The report is over the limit of {limits.REPORT_CHARACTERS:,} characters. Give one report.")
+        raise RadbenchError(
+            f"The report is over the limit of {limits.REPORT_CHARACTERS:,} characters. Give one report."
+        )
     rules, text = recipe_named(recipe, as_paths(section_map)), unix_lines(text)
     if dataset and dataset.startswith("mimic-iii"):
         pair = pair_named(dataset)

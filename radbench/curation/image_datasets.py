@@ -22,15 +22,19 @@ def stage_images(source: Source, files: dict[str, str], staging: Staging) -> str
     studies = staging.studies_for_images(source.name, source.image_split_shares())
     labels_of = cache(rule_labeler().label)
     rows = []
+    ids_by_reason: dict[str | None, list[str]] = {}
     for image, path in track(paths.items(), f"Checking and labelling {dataset}", len(paths)):
         findings, split, reason = studies.get(image.report_id, ("", None, "no_report"))
         if not reason and not (path and is_whole_image(path)):
             reason = "unreadable_image" if path else "missing_image"
+        ids_by_reason.setdefault(reason, []).append(image.id)
         labels = _NO_LABELS if reason else labels_of(findings)
-        rows.append((dataset, image.id, source.name, image.report_id, image.study_id, image.view, path, split, reason, *labels))
+        rows.append(
+            (dataset, image.id, source.name, image.report_id, image.study_id, image.view, path, split, reason, *labels)
+        )
     staging.insert("images", rows)
     for problem in ("missing", "unreadable"):
-        if ids := sorted(row[1] for row in rows if row[8] == f"{problem}_image"):
+        if ids := sorted(ids_by_reason.get(f"{problem}_image", ())):
             warn(
                 f"{dataset} leaves out {count_of(len(ids), f'{problem} image')}: {first_few(ids)}. "
                 f"The images table of {DATABASE} lists them all."

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
-from isal import igzip, igzip_threaded, isal_zlib
+from isal import igzip, igzip_lib, igzip_threaded
 
 from radbench.core import limits
 from radbench.core.columns import Column, positions
@@ -50,7 +50,12 @@ def _blocks(path: Path) -> Iterator[pa.Table]:
         layout = find_layout(path, COLUMNS)
         with open_bytes(path) as stream:
             head = stream.read(2**16)
-        if encoding_of(head) == "utf-8-sig" and b"\n" in head and b"\r" not in head.partition(b"\n")[0][:-1] and not is_padded(path, layout):
+        if (
+            encoding_of(head) == "utf-8-sig"
+            and b"\n" in head
+            and b"\r" not in head.partition(b"\n")[0][:-1]
+            and not is_padded(path, layout)
+        ):
             return _csv_blocks(path, layout)
     return _converted_blocks(path)
 
@@ -63,7 +68,10 @@ def _parquet_blocks(path: Path) -> Iterator[pa.Table]:
         with progress(f"Reading {path.name}", file.metadata.num_rows) as advance:
             for batch in file.iter_batches(4096, columns=[names[at] for at in found.values()]):
                 yield pa.table(
-                    {name: batch[names[at]].cast(pa.string()).cast(pa.binary()).fill_null(b"") for name, at in found.items()}
+                    {
+                        name: batch[names[at]].cast(pa.string()).cast(pa.binary()).fill_null(b"")
+                        for name, at in found.items()
+                    }
                 )
                 advance(batch.num_rows)
     except (pa.ArrowException, OSError):
@@ -129,7 +137,7 @@ def _whole_rows(path: Path, header_lines: int) -> Iterator[memoryview]:
                 if end:
                     yield memoryview(buffer)[:end]
                 advance(-position + (position := raw.tell()))
-        except (EOFError, isal_zlib.error, igzip.BadGzipFile):
+        except (EOFError, igzip_lib.IsalError, igzip.BadGzipFile):
             raise incomplete(path) from None
     if rest.count(b'"') % 2:
         raise incomplete(path)

@@ -16,8 +16,8 @@ DATABASE = "radbench.duckdb"
 _CANDIDATES_PER_INSERT = 8192
 _LABEL_COLUMNS = ", ".join(f'"{name}"' for name in OBSERVATIONS)
 _TABLES = {
-    "reports": "dataset TEXT, id TEXT, patient_id TEXT, modality TEXT, anatomy TEXT, position BIGINT, description TEXT, "
-    "text_hash TEXT, split TEXT, findings TEXT, impression TEXT, background TEXT, drop_reason TEXT",
+    "reports": "dataset TEXT, id TEXT, patient_id TEXT, modality TEXT, anatomy TEXT, position BIGINT, "
+    "description TEXT, text_hash TEXT, split TEXT, findings TEXT, impression TEXT, background TEXT, drop_reason TEXT",
     "sections": "dataset TEXT, id TEXT, position INTEGER, header TEXT, role TEXT, rule TEXT, body TEXT",
     "images": "dataset TEXT, id TEXT, report_dataset TEXT, report_id TEXT, study_id TEXT, view TEXT, image TEXT, "
     "split TEXT, drop_reason TEXT, " + ", ".join(f'"{name}" TINYINT' for name in OBSERVATIONS),
@@ -53,7 +53,11 @@ class Staging:
             self.insert("reports", [(*each[:6], *each[7:], *each.report[1:]) for each in batch])
             self.insert(
                 "sections",
-                [(each.dataset, each.id, at, *section) for each in batch for at, section in enumerate(each.report.sections)],
+                [
+                    (each.dataset, each.id, at, *section)
+                    for each in batch
+                    for at, section in enumerate(each.report.sections)
+                ],
             )
         return sorted(datasets)
 
@@ -97,7 +101,9 @@ class Staging:
         )
 
     def kept_ids(self, dataset: str) -> list[str]:
-        return self._column("SELECT id FROM reports WHERE dataset = ? AND drop_reason IS NULL ORDER BY position", dataset)
+        return self._column(
+            "SELECT id FROM reports WHERE dataset = ? AND drop_reason IS NULL ORDER BY position", dataset
+        )
 
     def arrange(self, dataset: str, ids: Sequence[str], splits: Sequence[str]) -> None:
         """Put rows in this order and in these splits."""
@@ -108,7 +114,9 @@ class Staging:
                 [dataset],
             )
 
-    def studies_for_images(self, dataset: str, shares: tuple[int, int] | None) -> dict[str, tuple[str, str | None, str | None]]:
+    def studies_for_images(
+        self, dataset: str, shares: tuple[int, int] | None
+    ) -> dict[str, tuple[str, str | None, str | None]]:
         """For each report: its findings, its images' split, and why it can have none."""
         split = f"split_of(patient_id, {shares[0]:d}, {shares[1]:d})" if shares else "split"
         reason = f"CASE WHEN {_FIT_FOR_IMAGES} THEN NULL WHEN findings = '' THEN 'no_findings' ELSE drop_reason END"
@@ -166,7 +174,8 @@ class Staging:
                 ) from None
             for table in _TABLES:
                 self.sql.execute(
-                    f"INSERT INTO {table} BY NAME SELECT * FROM previous.{table} WHERE dataset IN ?", [list(other_datasets)]
+                    f"INSERT INTO {table} BY NAME SELECT * FROM previous.{table} WHERE dataset IN ?",
+                    [list(other_datasets)],
                 )
             self.sql.execute("DETACH previous")
         self.sql.execute("CHECKPOINT")

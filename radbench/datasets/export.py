@@ -39,4 +39,7 @@ def tok_files(dataset: Dataset, splits: Sequence[str]) -> Iterator[tuple[str, st
     """The name and text of each of the authors' files."""
     for split in splits:
         for column in ("image", "findings") if dataset.has_images else ("findings", "impression"):
-            yield f"{'validate' if split == 'validation' else split}.{column}.tok", "\n".join(dataset.column(split, column))
+            yield (
+                f"{'validate' if split == 'validation' else split}.{column}.tok",
+                "\n".join(dataset.column(split, column)),
+            )

@@ -50,7 +50,11 @@ def nearest_targets(dataset: Dataset, split: str) -> list[str] | None:
             "nearest",
             dataset,
             split,
-            lambda: TfIdfIndex(dataset.training_column("findings")).nearest(dataset.column(split, "findings"))[:, 0].tolist(),
+            lambda: (
+                TfIdfIndex(dataset.training_column("findings"))
+                .nearest(dataset.column(split, "findings"))[:, 0]
+                .tolist()
+            ),
         )
     if positions is None:
         return None
@@ -74,8 +78,8 @@ def _remembered(kind: str, dataset: Dataset, split: str, compute: Callable[[], l
 class TfIdfIndex:
     """Cosine search over lower-cased words, weighted by count times ln((1 + N) / (1 + df)) + 1.
 
-    The commonest words, which nearly every report has, are a dense matrix; the rest are posting lists. Memory is that of
-    the postings, plus a fixed amount.
+    The commonest words, which nearly every report has, are a dense matrix; the rest are posting lists. Memory is that
+    of the postings, plus a fixed amount.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:

@@ -32,14 +32,19 @@ def _describe(dataset: Dataset, sql: "duckdb.DuckDBPyConnection") -> dict[str, A
     import pyarrow as pa
 
     sql.register("examples", pa.concat_tables(dataset.table(split) for split in dataset.splits))
-    facts = {key: dataset.manifest.get(key) for key in ("task", "modality", "anatomy", "recipe", "fingerprint", "counts", "attrition")}
+    facts = {
+        key: dataset.manifest.get(key)
+        for key in ("task", "modality", "anatomy", "recipe", "fingerprint", "counts", "attrition")
+    }
     sections = ("findings",) if dataset.has_images else ("findings", "impression")
     facts["patients"] = sql.execute("SELECT count(DISTINCT patient_id) FROM examples").fetchall()[0][0]
     facts["sections"] = {section: _section(section, sql) for section in sections}
     held_out = [split for split in dataset.splits if split != "train" and dataset.training_sets()]
     facts["leakage"] = {split: _leakage(dataset, split) for split in held_out}
     if dataset.has_images:
-        facts["labels"] = {name: {split: _labels(dataset, split, name) for split in dataset.splits} for name in OBSERVATIONS}
+        facts["labels"] = {
+            name: {split: _labels(dataset, split, name) for split in dataset.splits} for name in OBSERVATIONS
+        }
     return facts
 
 

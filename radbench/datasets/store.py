@@ -93,7 +93,7 @@ class Dataset:
         return self.table(split).to_pylist()
 
     def training_sets(self) -> list["Dataset"]:
-        """Where its baselines learn: itself, or for a test-only MIMIC-III pair, all the pairs that have a train split."""
+        """Where its baselines learn: itself, or for a test-only MIMIC-III pair, all the training pairs."""
         if "train" in self.splits:
             return [self]
         if self.manifest["source"] != "mimic-iii":

@@ -12,9 +12,13 @@ ANY_TEXT = Column("text", (*TEXT.aliases, "prediction", "reference", "findings",
 
 
 def annotate(
-    texts: Source, *, out: PathLike | None = None, radgraph_model: str = "radgraph", radgraph_path: PathLike | None = None
+    texts: Source,
+    *,
+    out: PathLike | None = None,
+    radgraph_model: str = "radgraph",
+    radgraph_path: PathLike | None = None,
 ) -> list[dict[str, Any]]:
-    """One annotation for each text, in the layout of the RadGraph dataset, with its id. `out` names a JSON Lines file."""
+    """Each text's id and annotation, in the layout of the RadGraph dataset. `out` names a JSON Lines file."""
     refuse_to_overwrite([out], [texts] if is_path(texts) else [])
     annotator = Annotator(Options(radgraph_model=radgraph_model, radgraph_path=radgraph_path))
     by_id = read_texts(texts, ANY_TEXT).by_id

@@ -43,7 +43,11 @@ def _floors(scored: Scored) -> dict[str, Scored]:
     if nearest := nearest_targets(benchmark.dataset, benchmark.split):
         predictions["1nn"] = benchmark.in_own_order(nearest)
     # Label files hold the labels of the submission, not those of the floors.
-    metrics = {name: metric for name, metric in scored.metrics.items() if not (name == "chexpert" and metric.options.prediction_labels)}
+    metrics = {
+        name: metric
+        for name, metric in scored.metrics.items()
+        if not (name == "chexpert" and metric.options.prediction_labels)
+    }
     if not metrics:
         return {}
     with warnings.catch_warnings():

@@ -52,12 +52,16 @@ def compare(
         if other.by_id.keys() != submissions[0].by_id.keys() or other.by_position != submissions[0].by_position:
             scope.benchmarks(other)  # this names the ids that are wrong, if any are
             raise RadbenchError(
-                f"{other.origin} and {submissions[0].origin} cover different datasets or splits. Compare them on the same ids."
+                f"{other.origin} and {submissions[0].origin} cover different datasets or splits. "
+                "Compare them on the same ids."
             )
     results, pages = [], []
     for benchmark in benchmarks:
         warn_of_empty(benchmark.ids, benchmark.references, "reference", benchmark.name)
-        scored = [score(texts, benchmark, selection, resampling) for texts, selection in zip(submissions, selections, strict=True)]
+        scored = [
+            score(texts, benchmark, selection, resampling)
+            for texts, selection in zip(submissions, selections, strict=True)
+        ]
         results.append(_compare_on(dict(zip(sources, scored, strict=True))))
         pages += scored
     comparison = document(results, skipped=selections[0].skipped)
@@ -72,10 +76,15 @@ def compare(
 
 def _named(sources: Sequence[Source]) -> dict[str, Source]:
     """Files go by their names, or by their paths if two names are alike."""
-    stems = [Path(source).name.partition(".json")[0] if is_path(source) else f"system {at}" for at, source in enumerate(sources, 1)]
+    stems = [
+        Path(source).name.partition(".json")[0] if is_path(source) else f"system {at}"
+        for at, source in enumerate(sources, 1)
+    ]
     paths = [str(source) if is_path(source) else stem for source, stem in zip(sources, stems, strict=True)]
     numbered = [f"{path} ({at})" for at, path in enumerate(paths, 1)]
-    return dict(zip(next(names for names in (stems, paths, numbered) if len(set(names)) == len(names)), sources, strict=True))
+    return dict(
+        zip(next(names for names in (stems, paths, numbered) if len(set(names)) == len(names)), sources, strict=True)
+    )
 
 
 def _compare_on(systems: dict[str, Scored]) -> dict[str, Any]:
@@ -92,7 +101,10 @@ def _compare_on(systems: dict[str, Scored]) -> dict[str, Any]:
                 test["p_holm"] = adjusted
     return describe(baseline) | {
         "baseline": baseline_name,
-        "systems": [{"name": name, "scores": each.scores(), "distinct_predictions": distinct_share(each)} for name, each in systems.items()],
+        "systems": [
+            {"name": name, "scores": each.scores(), "distinct_predictions": distinct_share(each)}
+            for name, each in systems.items()
+        ],
         "comparisons": comparisons,
     }
 

@@ -15,7 +15,10 @@ _LABEL_WORDS = {1: "positive", 0: "negative", -1: "uncertain", None: "not mentio
 
 def write_error_page(path: PathLike, systems: Sequence[Scored], names: Sequence[str] = ()) -> None:
     keys = list(dict.fromkeys(key for scored in systems for key in scored.headline if "macro" not in key))
-    groups = [f"{name}, {scored.benchmark.name}" if name else scored.benchmark.name for scored, name in zip(systems, names or [""] * len(systems), strict=True)]
+    groups = [
+        f"{name}, {scored.benchmark.name}" if name else scored.benchmark.name
+        for scored, name in zip(systems, names or [""] * len(systems), strict=True)
+    ]
     data = {
         "keys": keys,
         "groups": groups,
@@ -28,7 +31,11 @@ def write_error_page(path: PathLike, systems: Sequence[Scored], names: Sequence[
 
 def _rows(scored: Scored, keys: Sequence[str]) -> list[list[Any]]:
     """Id, reference, prediction, scores and differing labels. The page marks the words itself, as it shows each row."""
-    scores = {key: values for name, metric in scored.metrics.items() for key, values in metric.scores(scored.rows[name]).items()}
+    scores = {
+        key: values
+        for name, metric in scored.metrics.items()
+        for key, values in metric.scores(scored.rows[name]).items()
+    }
     labeler = next((metric for metric in scored.metrics.values() if isinstance(metric, LabelMetric)), None)
     pairs = scored.pairs
     labels = labeler.labels(pairs) if labeler else [()] * len(pairs.texts)

@@ -49,7 +49,9 @@ class Evaluation:
         for scored, checked in zip(self.scored, self.audits, strict=True):
             result = describe(scored) | {"scores": scored.scores(), "audit": checked.as_json()}
             if with_counts:
-                result["counts"] = {name: found for name, metric in scored.metrics.items() if (found := metric.counts(scored.pairs))}
+                result["counts"] = {
+                    name: found for name, metric in scored.metrics.items() if (found := metric.counts(scored.pairs))
+                }
             results.append(result)
         return Result(document(results, mean=mean_of(self.scored), skipped=self.skipped))
 
@@ -113,4 +115,7 @@ def score(texts: Texts, benchmark: Benchmark, selection: Selection, resampling: 
 
 def warn_of_empty(ids: Sequence[str], texts: Sequence[str], kind: str, place: str) -> None:
     if empty := [key for key, text in zip(ids, texts, strict=True) if not text.strip()]:
-        warn(f"Found {count_of(len(empty), f'empty {kind}')} in {place} (id {first_few(empty)}). Empty texts are scored, and count in n.")
+        warn(
+            f"Found {count_of(len(empty), f'empty {kind}')} in {place} (id {first_few(empty)}). "
+            "Empty texts are scored, and count in n."
+        )

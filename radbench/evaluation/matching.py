@@ -35,7 +35,9 @@ class Benchmark:
         if subset == "all":
             return self
         if not (self.dataset and self.split and self.patients):
-            raise RadbenchError(f"--subset {subset} needs a built dataset, to know its training data. Leave out --references.")
+            raise RadbenchError(
+                f"--subset {subset} needs a built dataset, to know its training data. Leave out --references."
+            )
         if subset == "unseen":
             seen = self.in_own_order(seen_in_training(self.dataset, self.split))
         else:
@@ -43,7 +45,9 @@ class Benchmark:
             seen = [patient in known for patient in self.patients]
         if not (kept := [at for at, is_seen in enumerate(seen) if not is_seen]):
             raise RadbenchError(f"No row of {self.name} {self.split} is {subset}. Leave out --subset.")
-        ids, references, patients = ([values[at] for at in kept] for values in (self.ids, self.references, self.patients))
+        ids, references, patients = (
+            [values[at] for at in kept] for values in (self.ids, self.references, self.patients)
+        )
         return replace(self, ids=ids, references=references, patients=patients, subset=subset)
 
     def in_own_order(self, values: Sequence[T]) -> list[T]:
@@ -62,7 +66,8 @@ def benchmark_of_references(predictions: Texts, references: Texts) -> Benchmark:
         )
     if predictions.by_position and len(predictions.by_id) != len(references.by_id):
         raise RadbenchError(
-            f"There are {count_of(len(predictions.by_id), 'line')} in {predictions.origin} but {len(references.by_id):,} "
+            f"There are {count_of(len(predictions.by_id), 'line')} in {predictions.origin} but "
+            f"{len(references.by_id):,} "
             f"in {references.origin}. Give one prediction for each reference, with no line breaks inside a text."
         )
     _require_same_ids(predictions, references.by_id, references.origin)
@@ -74,7 +79,9 @@ def benchmark_of_references(predictions: Texts, references: Texts) -> Benchmark:
     return Benchmark(name, digest("\x1f".join([*ids, *texts, *(patients or ())])), ids, texts, patients)
 
 
-def benchmarks_of_datasets(predictions: Texts, names: Names | None, split: str | None, data: PathLike) -> list[Benchmark]:
+def benchmarks_of_datasets(
+    predictions: Texts, names: Names | None, split: str | None, data: PathLike
+) -> list[Benchmark]:
     if predictions.by_position:
         raise RadbenchError(
             f"There are no ids in {predictions.origin}, so its references cannot be found. "
@@ -110,11 +117,12 @@ def _choose(touched: list[_Part], ids: Collection[str], origin: str) -> list[_Pa
     share = {(each.name, part): len(keys.intersection(ids)) / len(keys) for each, part, keys in touched}
     ranked = sorted(touched, key=lambda item: (-share[item[0].name, item[1]], -len(item[2])))
     chosen = ranked[:1]
-    for each, part, keys in ranked[1:]:
+    for candidate in ranked[1:]:
+        each, part, keys = candidate
         if twin := next((other for other, _, others in chosen if others == keys), None):
             raise RadbenchError(f"The ids of {origin} fit both {twin.name} and {each.name}. Choose one with --dataset.")
         if share[each.name, part] >= 0.5 and all(keys.isdisjoint(others) for _, _, others in chosen):
-            chosen.append((each, part, keys))
+            chosen.append(candidate)
     return [item for item in touched if any(item is other for other in chosen)]
 
 
@@ -130,7 +138,9 @@ def _require_same_ids(predictions: Texts, expected: Collection[str], owner: str)
     missing = [key for key in expected if key not in predictions.by_id]
     strangers = [key for key in predictions.by_id if key not in known]
     problems = [
-        f"{count_of(len(keys), f'{kind} id')} ({first_few(keys)})" for kind, keys in (("missing", missing), ("unknown", strangers)) if keys
+        f"{count_of(len(keys), f'{kind} id')} ({first_few(keys)})"
+        for kind, keys in (("missing", missing), ("unknown", strangers))
+        if keys
     ]
     if problems:
         raise RadbenchError(

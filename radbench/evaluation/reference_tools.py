@@ -70,8 +70,12 @@ def bertscore(predictions: Texts, references: Texts, metric: Any) -> Scores:
 
     baseline = Path(bert_score.__file__).parent / "rescale_baseline" / "en" / f"{MODEL}.tsv"
     with old_tokenizer_methods():
-        scorer = bert_score.BERTScorer(metric.model_name, LAYER, lang="en", rescale_with_baseline=True, baseline_path=str(baseline))
-        precision, recall, f1 = (100 * values.double().mean().item() for values in scorer.score(list(predictions), list(references)))
+        scorer = bert_score.BERTScorer(
+            metric.model_name, LAYER, lang="en", rescale_with_baseline=True, baseline_path=str(baseline)
+        )
+        precision, recall, f1 = (
+            100 * values.double().mean().item() for values in scorer.score(list(predictions), list(references))
+        )
     return {"bertscore": f1, "bertscore-precision": precision, "bertscore-recall": recall}
 
 
@@ -88,7 +92,9 @@ def radgraph_scorer(metric: Any) -> Iterator[Any]:
 
 def radgraph(predictions: Texts, references: Texts, metric: Any) -> Scores:
     with radgraph_scorer(metric) as scorer:
-        simple, partial, complete = (100 * float(value) for value in scorer(refs=list(references), hyps=list(predictions))[0])
+        simple, partial, complete = (
+            100 * float(value) for value in scorer(refs=list(references), hyps=list(predictions))[0]
+        )
     return {"radgraph": partial, "radgraph-simple": simple, "radgraph-complete": complete}
 
 
@@ -104,7 +110,7 @@ def chexbert_scorer(metric: Any) -> Iterator[Any]:
         stack.enter_context(patch.object(package, "CACHE_DIR", cache))
         for name in ("AutoConfig", "BertTokenizer"):  # the package names its base model in its code
             loaded = getattr(package, name).from_pretrained(base_model(metric.path, BASE_MODEL))
-            stack.enter_context(patch.object(package, name, **{"from_pretrained.return_value": loaded}))  # type: ignore[call-overload]
+            stack.enter_context(patch.object(package, name, **{"from_pretrained.return_value": loaded}))
         stack.enter_context(old_tokenizer_methods())
         yield package.F1CheXbert(device="cpu")
 
@@ -115,9 +121,12 @@ def chexbert(predictions: Texts, references: Texts, metric: Any) -> Scores:
     from sklearn.metrics import f1_score
 
     with chexbert_scorer(metric) as scorer:
-        predicted, expected = (np.array([scorer.get_label(text.strip()) for text in texts]) for texts in (predictions, references))
+        predicted, expected = (
+            np.array([scorer.get_label(text.strip()) for text in texts]) for texts in (predictions, references)
+        )
     return {
-        f"{prefix}-{average}-f1": 100 * f1_score(expected[:, columns], predicted[:, columns], average=average, zero_division=0)
+        f"{prefix}-{average}-f1": 100
+        * f1_score(expected[:, columns], predicted[:, columns], average=average, zero_division=0)
         for prefix, columns in (("chexbert", slice(None)), ("chexbert-5", scorer.target_names_5_index))
         for average in ("micro", "macro")
     }

@@ -37,7 +37,9 @@ class Resampling:
         """For each trial, the sum of the rows of a random half of the patients: [draws, statistics]."""
         size, random = len(differences), np.random.default_rng([self.seed, 1])
         blocks = (random.integers(256, size=(count, -(-size // 8)), dtype=np.uint8) for count in self._blocks(size))
-        return np.concatenate([np.unpackbits(block, axis=1, count=size).astype(float) @ differences for block in blocks])
+        return np.concatenate(
+            [np.unpackbits(block, axis=1, count=size).astype(float) @ differences for block in blocks]
+        )
 
     def _blocks(self, size: int) -> Iterator[int]:
         step = max(8, _CELLS_PER_BLOCK // size)
@@ -71,7 +73,12 @@ def mcnemar(first_right: NDArray[np.bool_], second_right: NDArray[np.bool_]) -> 
     only_first, only_second = int((first_right & ~second_right).sum()), int((second_right & ~first_right).sum())
     total = only_first + only_second
     statistic = (abs(only_first - only_second) - 1) ** 2 / total if total else 0.0
-    return {"only_baseline_right": only_first, "only_system_right": only_second, "statistic": statistic, "p_value": math.erfc(math.sqrt(statistic / 2))}
+    return {
+        "only_baseline_right": only_first,
+        "only_system_right": only_second,
+        "statistic": statistic,
+        "p_value": math.erfc(math.sqrt(statistic / 2)),
+    }
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -22,9 +22,13 @@ class Scored:
     resampling: Resampling
 
     @classmethod
-    def of(cls, predictions: Sequence[str], benchmark: Benchmark, metrics: dict[str, Metric], resampling: Resampling) -> "Scored":
+    def of(
+        cls, predictions: Sequence[str], benchmark: Benchmark, metrics: dict[str, Metric], resampling: Resampling
+    ) -> "Scored":
         pairs = Pairs(predictions, benchmark.references, benchmark.ids)
-        return cls(benchmark, pairs, metrics, {name: metric.statistics(pairs) for name, metric in metrics.items()}, resampling)
+        return cls(
+            benchmark, pairs, metrics, {name: metric.statistics(pairs) for name, metric in metrics.items()}, resampling
+        )
 
     @cached_property
     def patient_rows(self) -> Array:
@@ -58,7 +62,10 @@ class Scored:
 
     def scores(self, keys: Sequence[str] | None = None) -> dict[str, dict[str, Any]]:
         signatures = self.signatures
-        return {key: estimate(self.values[key], self.replicates[key]) | {"signature": signatures[key]} for key in keys or signatures}
+        return {
+            key: estimate(self.values[key], self.replicates[key]) | {"signature": signatures[key]}
+            for key in keys or signatures
+        }
 
 
 def resample_together(systems: Sequence[Scored]) -> None:

@@ -1,7 +1,7 @@
 """Which metrics to score, and with which tokens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from radbench.core.errors import RadbenchError, Unavailable, unknown, warn
@@ -36,14 +36,17 @@ class Selection:
     def metrics_for(self, benchmark: Benchmark) -> dict[str, Metric]:
         dataset = benchmark.dataset
         task = self.preset or (dataset.manifest["task"] if dataset else "summarization")
-        options = Options(**{"tokenize": "spacy" if task == "generation" else "words"} | self.options)
+        options = replace(Options(tokenize="spacy" if task == "generation" else "words"), **self.options)
         anatomy = dataset.manifest.get("anatomy") if dataset else None
         chosen = {}
         for name in self._names(task):
             if metric_class(name).chest_only and anatomy not in (None, "chest"):
                 if not self.metrics:  # the paper scores its chest labeler on chest X-rays alone
                     continue
-                warn(f"{name} knows only the findings of chest X-rays, but {benchmark.name} is of the {anatomy}. Its score means little.")
+                warn(
+                    f"{name} knows only the findings of chest X-rays, but {benchmark.name} is of the {anatomy}. "
+                    "Its score means little."
+                )
             try:
                 if (name, options) not in self._made:
                     self._made[name, options] = create_metric(name, options)

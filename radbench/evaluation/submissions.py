@@ -84,5 +84,7 @@ def _keyed(records: Iterable[Record], column: Column, origin: str) -> Texts:
 
 def _require_some(by_id: dict[str, str], origin: str) -> dict[str, str]:
     if not by_id:
-        raise RadbenchError(f"There are no rows in {origin}. Check that it is the right input, and was written to the end.")
+        raise RadbenchError(
+            f"There are no rows in {origin}. Check that it is the right input, and was written to the end."
+        )
     return by_id

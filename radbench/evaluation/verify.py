@@ -20,8 +20,13 @@ def verify_metrics(options: Options) -> list[dict[str, Any]]:
     """For each metric: `status` is agrees, differs or skipped, with both tools' scores or the reason."""
     rng = random.Random(0)
     predictions, references = ([invent_study(rng).findings for _ in range(12)] for _ in range(2))
-    pairs = Pairs([*predictions, references[0], "No effusion; 2.5 cm (left/right) nodule?"], [*references, *references[:2]])
-    return [_verify(name, pairs, replace(options, tokenize="none")) for name in track(REFERENCES, "Verifying", len(REFERENCES))]
+    pairs = Pairs(
+        [*predictions, references[0], "No effusion; 2.5 cm (left/right) nodule?"], [*references, *references[:2]]
+    )
+    return [
+        _verify(name, pairs, replace(options, tokenize="none"))
+        for name in track(REFERENCES, "Verifying", len(REFERENCES))
+    ]
 
 
 def _verify(name: str, pairs: Pairs, options: Options) -> dict[str, Any]:
@@ -39,7 +44,13 @@ def _verify(name: str, pairs: Pairs, options: Options) -> dict[str, Any]:
             warnings.simplefilter("ignore")
             theirs = reference(pairs.predictions, pairs.references, metric)
     except Exception as error:  # a broken install of the reference says nothing about radbench
-        return row | {"status": "skipped", "reason": f"{package} fails here ({type(error).__name__}: {str(error)[:120]})."}
-    scores = {key: {"radbench": float(ours[key]), "reference": value, "difference": abs(float(ours[key]) - value)} for key, value in theirs.items()}
+        return row | {
+            "status": "skipped",
+            "reason": f"{package} fails here ({type(error).__name__}: {str(error)[:120]}).",
+        }
+    scores = {
+        key: {"radbench": float(ours[key]), "reference": value, "difference": abs(float(ours[key]) - value)}
+        for key, value in theirs.items()
+    }
     agrees = all(score["difference"] <= tolerance for score in scores.values())
     return row | {"status": "agrees" if agrees else "differs", "scores": scores}

@@ -55,7 +55,9 @@ def add_to_leaderboard(
     documents = {path: _result_document(path) for path in dict.fromkeys(as_paths(files))}
     from_predictions = not any(documents.values())
     if standing == VERIFIED and not from_predictions:
-        raise RadbenchError("An entry is verified only if it is scored here. Give its predictions, or leave out --standing.")
+        raise RadbenchError(
+            "An entry is verified only if it is scored here. Give its predictions, or leave out --standing."
+        )
     details = {
         "name": name.strip(),
         "date": date or datetime.date.today().isoformat(),
@@ -67,7 +69,9 @@ def add_to_leaderboard(
         "source": source,
     }
     selection = Selection(metrics, preset, options)
-    scopes = [Scope(references, dataset, split, each, data) for each in ([subset] if isinstance(subset, str) else subset)]
+    scopes = [
+        Scope(references, dataset, split, each, data) for each in ([subset] if isinstance(subset, str) else subset)
+    ]
     results = []
     for path, document in documents.items():
         scored = (result_with_replicates(run_evaluation(path, scope, selection, Resampling())) for scope in scopes)
@@ -90,7 +94,9 @@ def _result_document(path: Path) -> dict[str, Any] | None:
         document = json.loads(text)
     except ValueError:
         if '"schema_version"' in text[:200]:
-            raise RadbenchError(f"{path} is a result that is cut off or damaged. Write it again with radbench evaluate --out.") from None
+            raise RadbenchError(
+                f"{path} is a result that is cut off or damaged. Write it again with radbench evaluate --out."
+            ) from None
         return None
     return document if isinstance(document, dict) and document.keys() & {"results", "schema_version"} else None
 
@@ -120,13 +126,22 @@ def _joined(old: Entry, new: Entry, if_present: str, date: str | None) -> Entry:
         elif not _has_seeds(results[key], result):
             (results[key],) = merge_seeds([results[key], result])
     if old.standing != new.standing and list(results.values()) != new.results:
-        raise RadbenchError(f"This name has {old.standing} results on the board, and the new ones are {new.standing}. Choose another --name.")
-    kept = {field: getattr(new, field) or getattr(old, field) for field in ("paper", "code", "training_data", "command", "source")}
-    return replace(new, results=list(results.values()), date=date or (new.date if if_present == "replace" else old.date), **kept)
+        raise RadbenchError(
+            f"This name has {old.standing} results on the board, and the new ones are {new.standing}. "
+            "Choose another --name."
+        )
+    kept = {
+        field: getattr(new, field) or getattr(old, field)
+        for field in ("paper", "code", "training_data", "command", "source")
+    }
+    return replace(
+        new, results=list(results.values()), date=date or (new.date if if_present == "replace" else old.date), **kept
+    )
 
 
 def _has_seeds(merged: BoardResult, result: BoardResult) -> bool:
     """So that a command that is run again adds nothing twice."""
     return all(
-        key in merged.scores and set(score.seeds or [score.value]) <= set(merged.scores[key].seeds) for key, score in result.scores.items()
+        key in merged.scores and set(score.seeds or [score.value]) <= set(merged.scores[key].seeds)
+        for key, score in result.scores.items()
     )

@@ -20,7 +20,9 @@ def entry_files(board: PathLike) -> list[Path]:
 def check_leaderboard(board: PathLike = "board", *, data: PathLike = "data") -> list[Entry]:
     """The entries, if all are sound. Where `data` holds the datasets, their sentences and sizes are checked too."""
     if not Path(board).is_dir():
-        raise RadbenchError(f"There is no board at {board}. Name its folder with --board, or start one with radbench leaderboard add.")
+        raise RadbenchError(
+            f"There is no board at {board}. Name its folder with --board, or start one with radbench leaderboard add."
+        )
     problems = [
         f"{path} is not an entry, and could hold report text. Move it out of the board."
         for path in sorted(Path(board).iterdir())
@@ -30,7 +32,10 @@ def check_leaderboard(board: PathLike = "board", *, data: PathLike = "data") -> 
     for path in entry_files(board):
         try:
             if path.stat().st_size > _MOST_BYTES:
-                raise RadbenchError(f"{path} is over the limit of {_MOST_BYTES >> 20} MiB for an entry. Make it with radbench leaderboard add.")
+                raise RadbenchError(
+                    f"{path} is over the limit of {_MOST_BYTES >> 20} MiB for an entry. "
+                    "Make it with radbench leaderboard add."
+                )
             entry = read_entry(path)
         except RadbenchError as error:
             problems.append(str(error))
@@ -41,21 +46,34 @@ def check_leaderboard(board: PathLike = "board", *, data: PathLike = "data") -> 
     sound = [entry for _, entry in entries.values()]
     problems += [f"{entries[name][0]}: {problem}" for name, problem in content_problems(sound, data).items()]
     if problems:
-        raise RadbenchError(problems[0] if len(problems) == 1 else "\n  ".join([f"{board} has {count_of(len(problems), 'problem')}:", *problems]))
+        raise RadbenchError(
+            problems[0]
+            if len(problems) == 1
+            else "\n  ".join([f"{board} has {count_of(len(problems), 'problem')}:", *problems])
+        )
     return sound
 
 
 def content_problems(entries: list[Entry], data: PathLike) -> dict[str, str]:
     """By the entry's name."""
-    sizes = {(each.fingerprint, split): count for each in all_datasets(data) for split, count in each.manifest["counts"].items()}
+    sizes = {
+        (each.fingerprint, split): count
+        for each in all_datasets(data)
+        for split, count in each.manifest["counts"].items()
+    }
     problems = {
-        entry.name: f"its result for {result.dataset} is partial: n is {result.n}, and the split has {size} rows. Score all of them."
+        entry.name: f"its result for {result.dataset} is partial: n is {result.n}, not {size}. Score every row."
         for entry in entries
         for result in entry.results
-        if entry.standing != QUOTED and result.subset == "all" and not all(key.startswith("labeler") for key in result.scores)
+        if entry.standing != QUOTED
+        and result.subset == "all"
+        and not all(key.startswith("labeler") for key in result.scores)
         if (size := sizes.get((result.fingerprint, result.split or ""))) not in (None, result.n)
     }
-    return problems | {name: f"its {field} holds report text. Reword it." for name, field in fields_with_report_text(entries, data).items()}
+    return problems | {
+        name: f"its {field} holds report text. Reword it."
+        for name, field in fields_with_report_text(entries, data).items()
+    }
 
 
 def _is_stray(path: Path) -> bool:

@@ -88,8 +88,12 @@ class Entry:
         return slug_of(self.name)
 
     def as_json(self) -> dict[str, Any]:
-        present = asdict(self, dict_factory=lambda items: {key: value for key, value in items if value not in (None, [], {})})
-        return {"schema_version": SCHEMA_VERSION} | {key: present[key] for key in sorted(present, key=lambda key: key == "results")}
+        present = asdict(
+            self, dict_factory=lambda items: {key: value for key, value in items if value not in (None, [], {})}
+        )
+        return {"schema_version": SCHEMA_VERSION} | {
+            key: present[key] for key in sorted(present, key=lambda key: key == "results")
+        }
 
 
 def slug_of(name: str) -> str:
@@ -107,7 +111,9 @@ def parse_entry(document: Mapping[str, Any], source: str) -> Entry:
         entry: Entry = _parse(Entry, {key: value for key, value in document.items() if key != "schema_version"}, "", {})
         _check_whole(entry)
     except ValueError as error:
-        raise RadbenchError(f"{source}: {error}. Correct it, and make the entry with radbench leaderboard add.") from None
+        raise RadbenchError(
+            f"{source}: {error}. Correct it, and make the entry with radbench leaderboard add."
+        ) from None
     return entry
 
 
@@ -140,7 +146,9 @@ def _parse_object(kind: Any, value: Any, where: str) -> Any:
     for name, item in known.items():
         if name not in value and item.default is MISSING and item.default_factory is MISSING:
             raise ValueError(f"{prefix}{name} is missing")
-    return kind(**{name: _parse(known[name].type, item, prefix + name, known[name].metadata) for name, item in value.items()})
+    return kind(
+        **{name: _parse(known[name].type, item, prefix + name, known[name].metadata) for name, item in value.items()}
+    )
 
 
 def _check_whole(entry: Entry) -> None:

@@ -34,9 +34,14 @@ def _grid(table: Table, escape: Callable[[str], str], bold: str, plus_minus: str
             return ""
         text = (bold if score.value == table.best(key) else "%s") % f"{score.value:.1f}"
         text += "" if (deviation := spread(score)) is None else f" {plus_minus} {deviation:.1f}"
-        return text + (f" ({score.ci_low:.1f}, {score.ci_high:.1f})" if key == table.ranked_by and score.ci_low is not None else "")
+        return text + (
+            f" ({score.ci_low:.1f}, {score.ci_high:.1f})" if key == table.ranked_by and score.ci_low is not None else ""
+        )
 
-    rows = [[str(row.rank or ""), escape(row.name), row.standing, *(cell(row, key) for key in table.keys)] for row in table.rows]
+    rows = [
+        [str(row.rank or ""), escape(row.name), row.standing, *(cell(row, key) for key in table.keys)]
+        for row in table.rows
+    ]
     return [["Rank", "System", "Standing", *map(escape, table.keys)], *rows]
 
 
@@ -44,8 +49,12 @@ def as_markdown(tables: Sequence[Table]) -> str:
     parts = []
     for table in tables:
         header, *rows = _grid(table, _markdown_text, "**%s**", "\N{PLUS-MINUS SIGN}")
-        lines = [f"| {' | '.join(cells)} |" for cells in (header, ["--:", ":--", ":--", *["--:"] * len(table.keys)], *rows)]
-        parts.append(f"## {_markdown_text(table.title)}\n\n{_markdown_text(_caption(table))}\n\n" + "\n".join(lines) + "\n")
+        lines = [
+            f"| {' | '.join(cells)} |" for cells in (header, ["--:", ":--", ":--", *["--:"] * len(table.keys)], *rows)
+        ]
+        parts.append(
+            f"## {_markdown_text(table.title)}\n\n{_markdown_text(_caption(table))}\n\n" + "\n".join(lines) + "\n"
+        )
     return "\n".join(parts)
 
 
@@ -72,25 +81,43 @@ def _about_table(table: Table) -> dict[str, Any]:
 
 
 def _about_row(row: Row) -> dict[str, Any]:
-    return {"rank": row.rank, "name": row.name, "standing": row.standing, "domain": row.domain, "seeds": row.result.seeds}
+    return {
+        "rank": row.rank,
+        "name": row.name,
+        "standing": row.standing,
+        "domain": row.domain,
+        "seeds": row.result.seeds,
+    }
 
 
 def _scores(row: Row) -> dict[str, dict[str, Any]]:
     return {
-        key: {"value": score.value, "ci_low": score.ci_low, "ci_high": score.ci_high, "spread": spread(score), "signature": score.signature}
+        key: {
+            "value": score.value,
+            "ci_low": score.ci_low,
+            "ci_high": score.ci_high,
+            "spread": spread(score),
+            "signature": score.signature,
+        }
         for key, score in row.result.scores.items()
     }
 
 
 def as_json(tables: Sequence[Table]) -> str:
-    described = [_about_table(table) | {"rows": [_about_row(row) | {"scores": _scores(row)} for row in table.rows]} for table in tables]
+    described = [
+        _about_table(table) | {"rows": [_about_row(row) | {"scores": _scores(row)} for row in table.rows]}
+        for table in tables
+    ]
     return json_text({"schema_version": 1, "tables": described})
 
 
 def as_csv(tables: Sequence[Table]) -> str:
     """One line for each score."""
     lines = [
-        _about_table(table) | _about_row(row) | {"metric": key} | score for table in tables for row in table.rows for key, score in _scores(row).items()
+        _about_table(table) | _about_row(row) | {"metric": key} | score
+        for table in tables
+        for row in table.rows
+        for key, score in _scores(row).items()
     ]
     return csv_text([list(lines[0]), *(list(line.values()) for line in lines)]) if lines else ""
 

@@ -26,7 +26,9 @@ def results_in(document: Any, source: str) -> list[BoardResult]:
         results = [_fields_of(result) for result in document["results"]]
     except (KeyError, TypeError, AttributeError):
         raise RadbenchError(f"{source} is not a whole result. Write one with radbench evaluate --out.") from None
-    return parse_entry({"name": "unnamed", "date": "2000", "standing": SELF_REPORTED, "results": results}, source).results
+    return parse_entry(
+        {"name": "unnamed", "date": "2000", "standing": SELF_REPORTED, "results": results}, source
+    ).results
 
 
 def _fields_of(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,7 +42,11 @@ def _fields_of(result: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _shown(scores: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
-    return {key: {name: score[name] for name in _SCORE_FIELDS if name in score} for key, score in scores.items() if is_headline(key)}
+    return {
+        key: {name: score[name] for name in _SCORE_FIELDS if name in score}
+        for key, score in scores.items()
+        if is_headline(key)
+    }
 
 
 def merge_seeds(results: Sequence[BoardResult]) -> list[BoardResult]:
@@ -58,7 +64,8 @@ def _merged(seeds: Sequence[BoardResult]) -> BoardResult:
 
     if any(terms(other) != terms(first) for other in seeds):
         raise RadbenchError(
-            f"The results for {first.dataset} differ in fingerprint, metrics or signatures, so they are not seeds of one "
+            f"The results for {first.dataset} differ in fingerprint, metrics or signatures, so they are not "
+            "seeds of one "
             "system. Score them all in the same way, or add them under different names."
         )
     weights = [result.seeds for result in seeds]
@@ -72,7 +79,7 @@ def _merged(seeds: Sequence[BoardResult]) -> BoardResult:
 
 
 def _mean(scores: Sequence[Score], weights: Sequence[int], is_paired: bool) -> Score:
-    """The interval is that of the mean score over resampled patients. Without replicates, it is the mean of the intervals."""
+    """The interval is that of the mean over resampled patients, or without replicates the mean of the intervals."""
     values = [value for score in scores for value in score.seeds or [score.value]]
     mean = replace(scores[0], value=fmean(values), seeds=values, replicates=None)
     if is_paired and all(score.replicates for score in scores):

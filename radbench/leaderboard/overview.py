@@ -38,12 +38,16 @@ def make_overviews(tables: Sequence[Table]) -> list[Overview]:
     for table in tables:
         if not table.apart:
             groups.setdefault((table.result.task or "other", table.ranked_by), []).append(table)
-    order = sorted(groups, key=lambda group: (group[0] != "summarization", group[0], [*RANKING_KEYS, group[1]].index(group[1])))
+    order = sorted(
+        groups, key=lambda group: (group[0] != "summarization", group[0], [*RANKING_KEYS, group[1]].index(group[1]))
+    )
     return [_overview(task, key, groups[task, key]) for task, key in order]
 
 
 def _overview(task: str, key: str, tables: list[Table]) -> Overview:
-    tables = sorted(tables, key=lambda table: (table.result.modality or "", table.result.anatomy or "", table.result.place))
+    tables = sorted(
+        tables, key=lambda table: (table.result.modality or "", table.result.anatomy or "", table.result.place)
+    )
     names = dict.fromkeys(row.name for table in tables for row in table.rows)
     lines = [Line([next((row for row in table.rows if row.name == name), None) for table in tables]) for name in names]
     lines.sort(key=lambda line: (-len(line.values(key)), -fmean(line.values(key)), line.row.name))

@@ -12,7 +12,9 @@ from radbench.metrics.chexpert.labeler import rule_labeler
 
 _HEADER = re.compile(r"(?i)\b(findings|impression|indication|final report)\s*:\s|\[\*\*")
 _STATEMENT = re.compile(r"(?i)(?<![\w-])(no|is|are|was|were|there|seen|noted|without|unremarkable|stable|mild|small) ")
-_CLINICAL = re.compile(r"(?i)\b(lungs?|acute|cardiopulmonary|intracranial|abnormalit|unremarkable|bilateral|normal limits)")
+_CLINICAL = re.compile(
+    r"(?i)\b(lungs?|acute|cardiopulmonary|intracranial|abnormalit|unremarkable|bilateral|normal limits)"
+)
 _SENTENCE_END = re.compile(r"[.;!?](?:\s|$)")
 _LEAST_WORDS = 4
 
@@ -24,7 +26,11 @@ def _free_text(entry: Entry) -> Iterator[tuple[str, str]]:
     for result in entry.results:
         yield "dataset", result.dataset
         yield "fingerprint", result.fingerprint
-        yield from (("signature", score.signature) for scores in (result.scores, *result.floors.values()) for score in scores.values())
+        yield from (
+            ("signature", score.signature)
+            for scores in (result.scores, *result.floors.values())
+            for score in scores.values()
+        )
 
 
 def _reads_like_a_report(text: str) -> bool:
@@ -33,7 +39,7 @@ def _reads_like_a_report(text: str) -> bool:
 
 
 def fields_with_report_text(entries: Sequence[Entry], data: PathLike) -> dict[str, str]:
-    """For each offending entry, by name, a field that reads like a report or holds a sentence of a dataset in `data`."""
+    """By an entry's name, a field that reads like a report or holds a sentence of a dataset in `data`."""
     found: dict[str, str] = {}
     openings: dict[tuple[str, ...], list[tuple[str, str, str]]] = {}
     for entry in entries:
@@ -42,7 +48,9 @@ def fields_with_report_text(entries: Sequence[Entry], data: PathLike) -> dict[st
                 found[entry.name] = name
             words = plain_source(text.replace("_", " ")).split()
             for start in range(len(words) - _LEAST_WORDS + 1):
-                openings.setdefault(tuple(words[start : start + _LEAST_WORDS]), []).append((entry.name, name, " ".join(words)))
+                openings.setdefault(tuple(words[start : start + _LEAST_WORDS]), []).append(
+                    (entry.name, name, " ".join(words))
+                )
     for sentence in _sentences(data) if openings else ():
         for owner, name, text in openings.get(tuple(sentence.split()[:_LEAST_WORDS]), ()):
             if sentence in text:
@@ -54,4 +62,7 @@ def _sentences(data: PathLike) -> Iterator[str]:
     for dataset in all_datasets(data):
         for split in dataset.splits:
             for column in ("findings",) if dataset.has_images else ("findings", "impression", "background"):
-                yield from map(plain_source, {part for text in dataset.column(split, column) for part in _SENTENCE_END.split(text or "")})
+                yield from map(
+                    plain_source,
+                    {part for text in dataset.column(split, column) for part in _SENTENCE_END.split(text or "")},
+                )

@@ -18,11 +18,20 @@ def published_entries() -> list[Entry]:
 def beside_published(result_files: Mapping[str, Sequence[Path]]) -> list[Table]:
     """The tables of some systems' results, each followed by what the papers quote for that dataset and those scores."""
     entries = [
-        Entry(name, "9999", SELF_REPORTED, merge_seeds([result for path in paths for result in results_in(read_json(path), str(path))]))
+        Entry(
+            name,
+            "9999",
+            SELF_REPORTED,
+            merge_seeds([result for path in paths for result in results_in(read_json(path), str(path))]),
+        )
         for name, paths in result_files.items()
     ]
     quoted, tables = make_tables(published_entries()), []
     for table in make_tables(entries):
         tables.append(table)
-        tables += [other for other in quoted if other.result.place == table.result.place and set(other.keys) & set(table.keys) and other not in tables]
+        tables += [
+            other
+            for other in quoted
+            if other.result.place == table.result.place and set(other.keys) & set(table.keys) and other not in tables
+        ]
     return tables

@@ -13,7 +13,18 @@ from radbench.leaderboard.entry import QUOTED, STANDINGS, VERIFIED, BoardResult,
 from radbench.sections.pairs import PAIRS
 
 # Clinical scores come first: text overlap can be high for a system that reads nothing.
-RANKING_KEYS = ("radgraph", "chexpert-micro-f1", "chexbert-micro-f1", "labeler-micro-f1", "rougeL", "bleu4", "bertscore", "rougeL-coco", "meteor", "cider")
+RANKING_KEYS = (
+    "radgraph",
+    "chexpert-micro-f1",
+    "chexbert-micro-f1",
+    "labeler-micro-f1",
+    "rougeL",
+    "bleu4",
+    "bertscore",
+    "rougeL-coco",
+    "meteor",
+    "cider",
+)
 FLOOR = "floor"
 _TEST_ONLY = {pair.dataset for pair in PAIRS if not pair.has_training_split}
 
@@ -101,11 +112,17 @@ def make_tables(entries: Iterable[Entry], rank_by: str | None = None) -> list[Ta
 
 def _tables_of(rows: Sequence[Row], rank_by: str | None) -> list[Table]:
     tables = [table for alike in _group(rows) for table in _by_ranking_key(alike.rows, rank_by)]
-    tables.sort(key=lambda table: [-sum(row.standing in kinds for row in table.rows) for kinds in ((VERIFIED,), STANDINGS[:2])])
+    tables.sort(
+        key=lambda table: [-sum(row.standing in kinds for row in table.rows) for kinds in ((VERIFIED,), STANDINGS[:2])]
+    )
     for table in tables[1:]:
         is_quoted = all(row.standing == QUOTED for row in table.rows)
         reasons = (tables[0].difference_from(row.result) for row in table.rows)
-        table.apart = "its figures are quoted from a paper, not scored by radbench" if is_quoted else next(filter(None, reasons), "its scores differ in kind")
+        table.apart = (
+            "its figures are quoted from a paper, not scored by radbench"
+            if is_quoted
+            else next(filter(None, reasons), "its scores differ in kind")
+        )
     for table in tables:
         _add_floors(table)
         _rank(table)
@@ -142,7 +159,9 @@ def _add_floors(table: Table) -> None:
         holders = [row for row in table.rows if table.ranked_by in row.result.floors.get(name, {})]
         if holders and not any(row.name == name for row in table.rows):
             result = min(holders, key=lambda row: (row.standing != VERIFIED, -len(row.result.floors[name]))).result
-            scores = {key: score for key, score in result.floors[name].items() if table.signatures.get(key) == score.signature}
+            scores = {
+                key: score for key, score in result.floors[name].items() if table.signatures.get(key) == score.signature
+            }
             if table.ranked_by in scores:
                 table.rows.append(Row(name, replace(result, scores=scores, distinct_predictions=None)))
 
@@ -152,7 +171,9 @@ def _rank(table: Table) -> None:
     key = table.ranked_by
     rows = sorted(table.rows, key=lambda row: (-row.result.scores[key].value, row.name))
     table.rows = [
-        row if row.result.scores[key].ci_low is None else replace(row, rank=1 + sum(is_better(other.result, row.result, key) for other in rows[:at]))
+        row
+        if row.result.scores[key].ci_low is None
+        else replace(row, rank=1 + sum(is_better(other.result, row.result, key) for other in rows[:at]))
         for at, row in enumerate(rows)
     ]
 
@@ -161,6 +182,11 @@ def is_better(first: BoardResult, second: BoardResult, key: str) -> bool:
     """By the paired bootstrap where both have replicates of the same draws, else by intervals that do not overlap."""
     ours, theirs = first.scores[key], second.scores[key]
     deviations = [unpack(score.replicates) for score in (ours, theirs) if score.replicates]
-    if first.draws_hash and first.draws_hash == second.draws_hash and len(deviations) == 2 and first.draws == second.draws:
+    if (
+        first.draws_hash
+        and first.draws_hash == second.draws_hash
+        and len(deviations) == 2
+        and first.draws == second.draws
+    ):
         return interval(ours.value - theirs.value + np.subtract(*np.array(deviations)))[0] > 0
     return ours.ci_low is not None and theirs.ci_high is not None and ours.ci_low > theirs.ci_high

@@ -32,9 +32,13 @@ class Axis:
     @classmethod
     def of(cls, table: Table) -> "Axis":
         scores = [row.result.scores[table.ranked_by] for row in table.rows]
-        values = [value for score in scores for value in (score.value, score.ci_low, score.ci_high) if value is not None]
+        values = [
+            value for score in scores for value in (score.value, score.ci_low, score.ci_high) if value is not None
+        ]
         low, high = min(values), max(values)
-        step = next(size * 10**power for power in range(8) for size in (1, 2, 5) if (high - low) / (size * 10**power) <= 6)
+        step = next(
+            size * 10**power for power in range(8) for size in (1, 2, 5) if (high - low) / (size * 10**power) <= 6
+        )
         first = math.floor(low / step)
         return cls([step * number for number in range(first, max(math.ceil(high / step), first + 1) + 1)])
 
@@ -62,8 +66,13 @@ def build_leaderboard(
     if rank_by and rank_by not in keys:
         raise unknown("score to rank by", rank_by, keys)
     folder = Path(out)
-    if Path(board).resolve().is_relative_to(folder.resolve()) or (folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists()):
-        raise RadbenchError(f"{out} holds files that are not a radbench site, and building would delete them. Choose a new folder for --out.")
+    if Path(board).resolve().is_relative_to(folder.resolve()) or (
+        folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists()
+    ):
+        raise RadbenchError(
+            f"{out} holds files that are not a radbench site, and building would delete them. "
+            "Choose a new folder for --out."
+        )
     files = _render(entries, make_tables(entries, rank_by), {"title": title, "note": note})
     with atomic_folder(folder) as scratch:
         for name, text in files.items():
@@ -74,7 +83,9 @@ def build_leaderboard(
 
 def _render(entries: Sequence[Entry], tables: Sequence[Table], site: dict[str, Any]) -> dict[str, str]:
     templates = environment(Path(__file__).with_name("templates"))
-    templates.globals.update(site=site, spread=spread, axis_of=Axis.of, scoring_command=_scoring_command, formats=list(EXPORTS))
+    templates.globals.update(
+        site=site, spread=spread, axis_of=Axis.of, scoring_command=_scoring_command, formats=list(EXPORTS)
+    )
     by_page = {slug: list(group) for slug, group in groupby(tables, lambda table: table.slug)}
     files = {_MARKER: "Written by radbench leaderboard build, which replaces this whole folder.\n"}
 
@@ -83,7 +94,13 @@ def _render(entries: Sequence[Entry], tables: Sequence[Table], site: dict[str, A
 
     for name in ("site.css", "site.js", "metrics.html", "submit.html"):
         page(name, name)
-    page("index.html", "index.html", overviews=make_overviews(tables), pages=by_page, entries=sorted(entries, key=lambda entry: entry.name.lower()))
+    page(
+        "index.html",
+        "index.html",
+        overviews=make_overviews(tables),
+        pages=by_page,
+        entries=sorted(entries, key=lambda entry: entry.name.lower()),
+    )
     files |= {f"leaderboard.{suffix}": write(tables) for suffix, write in EXPORTS.items()}
     for slug, group in by_page.items():
         page(f"datasets/{slug}.html", "dataset.html", tables=group)
@@ -102,6 +119,9 @@ def _scoring_command(result: BoardResult) -> str:
     words += ["--metrics", ",".join(metrics)] if metrics else []
     words += [] if result.subset == "all" else ["--subset", result.subset]
     signatures = " ".join(score.signature for score in result.scores.values())
-    for option, pattern in (("--tokenize", r"tok:(words|spacy|r2gen|none)"), ("--radgraph-model", r"model:(radgraph-xl)")):
+    for option, pattern in (
+        ("--tokenize", r"tok:(words|spacy|r2gen|none)"),
+        ("--radgraph-model", r"model:(radgraph-xl)"),
+    ):
         words += [option, match[1]] if (match := re.search(pattern, signatures)) else []
     return shlex.join(words)

@@ -40,16 +40,21 @@ class BertScore(MeanMetric):
 
         encoder = from_pretrained(AutoModel, self.model_name, _CURE)
         if encoder.config.model_type != "distilbert":
-            raise RadbenchError(f"{self.model_name} is not a copy of {MODEL}, for which BERTScore is scaled here. Name that.")
+            raise RadbenchError(
+                f"{self.model_name} is not a copy of {MODEL}, for which BERTScore is scaled here. Name that."
+            )
         weights = weights_hash(self.model_name, encoder)
         encoder.transformer.layer = encoder.transformer.layer[:LAYER]
         return encoder.eval().to(best_device()), from_pretrained(AutoTokenizer, self.model_name, _CURE), weights
 
     def values(self, pairs: Pairs) -> Sequence[Array]:
-        texts = [(prediction.strip(), reference.strip()) for prediction, reference in zip(pairs.predictions, pairs.references, strict=True)]
+        texts = [
+            (prediction.strip(), reference.strip())
+            for prediction, reference in zip(pairs.predictions, pairs.references, strict=True)
+        ]
         # In blocks, since a text's vectors take 3 kB a token; sorted, so that repeated predictions share a block.
         distinct = sorted(set(texts), key=lambda pair: (len(pair[0]), pair))
-        raw = {}
+        raw: dict[tuple[str, str], tuple[float, float]] = {}
         for start in range(0, len(distinct), _PAIRS_PER_BLOCK):
             block = distinct[start : start + _PAIRS_PER_BLOCK]
             vectors = self._vectors([prediction for prediction, _ in block], [reference for _, reference in block])
@@ -68,7 +73,9 @@ class BertScore(MeanMetric):
         stored = cache.get(texts)
         new = dict(self._embed([text for text in texts if text not in stored]))
         cache.put({text: new[text].tobytes() for text in references if text in new})
-        return new | {text: np.frombuffer(raw, np.float32).reshape(-1, encoder.config.dim) for text, raw in stored.items()}
+        return new | {
+            text: np.frombuffer(raw, np.float32).reshape(-1, encoder.config.dim) for text, raw in stored.items()
+        }
 
     def _embed(self, texts: Sequence[str]) -> Iterator[tuple[str, Vectors]]:
         from radbench.metrics.encoders import cut_to_length, last_states

@@ -33,7 +33,10 @@ def cut_to_length(tokenizer: Any, texts: Sequence[str], metric: str) -> list[lis
     """Token ids between the two special tokens, at most 512 in all."""
     sequences = token_ids(tokenizer, texts)
     if cut := sum(len(ids) > MAX_TOKENS - 2 for ids in sequences):
-        warn(f"{metric} cut {count_of(cut, 'text')} to {MAX_TOKENS} tokens, as its reference does. The rest is not scored.")
+        warn(
+            f"{metric} cut {count_of(cut, 'text')} to {MAX_TOKENS} tokens, as its reference does. "
+            "The rest is not scored."
+        )
     return [[tokenizer.cls_token_id, *ids[: MAX_TOKENS - 2], tokenizer.sep_token_id] for ids in sequences]
 
 

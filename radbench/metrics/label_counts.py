@@ -32,7 +32,9 @@ class Averages:
 
     def named(self, prefix: str) -> dict[str, Array]:
         averages = {"micro": self.micro, "macro": self.macro}
-        return {f"{prefix}-{name}-{measure}": values[measure] for name, values in averages.items() for measure in MEASURES}
+        return {
+            f"{prefix}-{name}-{measure}": values[measure] for name, values in averages.items() for measure in MEASURES
+        }
 
 
 def average_keys(prefix: str) -> tuple[str, ...]:

@@ -24,6 +24,6 @@ class LabelMetric(Metric):
         return pairs.shared(self, lambda: self.label_pairs(pairs))
 
     def decisions(self, pairs: Pairs, labels: Sequence[int] = ()) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Whether each observation has one of the labels: [examples, 14] for the predictions, and for the references."""
+        """Whether each observation has one of the labels: [examples, 14] for predictions and for references."""
         has_label = np.isin(np.array(self.labels(pairs), float).reshape(-1, len(OBSERVATIONS)), labels or self.present)
         return has_label[::2], has_label[1::2]

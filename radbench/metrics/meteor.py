@@ -1,4 +1,4 @@
-"""METEOR 1.5. The jar aligns each pair; the score is computed here from its statistics, so that they can be resampled."""
+"""METEOR 1.5. The jar aligns each pair; the score is computed here, so that its statistics can be resampled."""
 
 import shutil
 import subprocess
@@ -37,7 +37,10 @@ class Meteor(Metric):
     def statistics(self, pairs: Pairs) -> Array:
         split = tokenizer_named(self.options.tokenize).split
         texts = [" ".join(split(text.replace("|||", " "))) for text in pairs.texts]
-        lines = [f"SCORE ||| {reference} ||| {prediction}" for prediction, reference in zip(texts[::2], texts[1::2], strict=True)]
+        lines = [
+            f"SCORE ||| {reference} ||| {prediction}"
+            for prediction, reference in zip(texts[::2], texts[1::2], strict=True)
+        ]
         rows = np.array([row.split() for row in Cache("meteor", 1, _FLAGS).through(lines, self._align)], float)
         # A text that matches in full as one chunk has no fragmentation, alone or in a corpus.
         rows[(rows[:, _TOTALS] == rows[:, _LENGTHS]).all(axis=1) & (rows[:, _CHUNKS] == 1), _CHUNKS] = 0
@@ -57,9 +60,25 @@ class Meteor(Metric):
         return f"{key}|{tokenizer_signature(self.options.tokenize)}|jar:1.5|flags:en,norm|v:1"
 
     def _align(self, lines: list[str]) -> Iterator[tuple[str, bytes]]:
-        command = ["java", "-Xmx2G", "-Dfile.encoding=UTF-8", "-Duser.language=en", "-jar", self._jar.name, "-", "-", "-stdio", *_FLAGS]
+        command = [
+            "java",
+            "-Xmx2G",
+            "-Dfile.encoding=UTF-8",
+            "-Duser.language=en",
+            "-jar",
+            self._jar.name,
+            "-",
+            "-",
+            "-stdio",
+            *_FLAGS,
+        ]
         with progress("Aligning for METEOR"):
-            done = subprocess.run(command, input="".join(f"{line}\n" for line in lines).encode(), capture_output=True, cwd=self._jar.parent)
+            done = subprocess.run(
+                command,
+                input="".join(f"{line}\n" for line in lines).encode(),
+                capture_output=True,
+                cwd=self._jar.parent,
+            )
         rows = done.stdout.splitlines()
         if len(rows) != len(lines) or any(len(row.split()) != _STATISTICS for row in rows):
             raise RadbenchError(

@@ -49,7 +49,9 @@ def _count(tokens: Tokens, orders: int) -> Iterator[NgramCounts]:
         firsts = np.flatnonzero(new_gram | _changes(texts))
         grams, texts = grams[firsts], texts[firsts]
         counts = np.diff(firsts, append=len(starts)).astype(np.int32)
-        yield NgramCounts(grams, texts, counts, np.flatnonzero((grams[:-1] == grams[1:]) & (texts[:-1] ^ texts[1:] == 1)))
+        yield NgramCounts(
+            grams, texts, counts, np.flatnonzero((grams[:-1] == grams[1:]) & (texts[:-1] ^ texts[1:] == 1))
+        )
 
 
 def _changes(values: NDArray) -> NDArray[np.bool_]:

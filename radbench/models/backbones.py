@@ -129,10 +129,14 @@ def _plain_names(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """Undo the wrappers of training scripts, and the `norm.1` spelling of torchvision's own DenseNet file."""
     weights = checkpoint.get("state_dict") or checkpoint.get("model_state_dict") or checkpoint
     renamed = {
-        re.sub(r"(denselayer\d+\.(?:norm|conv))\.(\d)", r"\1\2", re.sub(r"^.*\.(?=features\.)|^module\.", "", name)): tensor
+        re.sub(
+            r"(denselayer\d+\.(?:norm|conv))\.(\d)", r"\1\2", re.sub(r"^.*\.(?=features\.)|^module\.", "", name)
+        ): tensor
         for name, tensor in weights.items()
     }
-    counters = {name.replace("running_mean", "num_batches_tracked") for name in renamed if name.endswith("running_mean")}
+    counters = {
+        name.replace("running_mean", "num_batches_tracked") for name in renamed if name.endswith("running_mean")
+    }
     return renamed | {name: torch.tensor(0) for name in counters}
 
 
@@ -151,7 +155,9 @@ class HuggingFaceBackbone(Backbone):
 
     def feature_map(self, network: nn.Module, pixels: Tensor) -> Tensor:
         resizes = "interpolate_pos_encoding" in signature(network.forward).parameters
-        states = network(pixel_values=pixels, **({"interpolate_pos_encoding": True} if resizes else {})).last_hidden_state
+        states = network(
+            pixel_values=pixels, **({"interpolate_pos_encoding": True} if resizes else {})
+        ).last_hidden_state
         if states.dim() == 4:
             return states
         side = int(states.size(1) ** 0.5)  # class and register tokens come before the patches

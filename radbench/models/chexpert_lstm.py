@@ -14,7 +14,9 @@ class CheXpertLstm(TextLabeler):
         width = settings.hidden_size
         super().__init__(settings, assets, 2 * width)
         self.onward, self.backward = (nn.LSTM(settings.embedding_size, width, batch_first=True) for _ in range(2))
-        self.scores = nn.Sequential(nn.Linear(2 * width, width), nn.Tanh(), nn.Linear(width, len(OBSERVATIONS), bias=False))
+        self.scores = nn.Sequential(
+            nn.Linear(2 * width, width), nn.Tanh(), nn.Linear(width, len(OBSERVATIONS), bias=False)
+        )
 
     def attend(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # Each text is reversed within its own length, so that no state has read padding. Packed sequences would do

@@ -49,7 +49,9 @@ class FeatureStore:
                 self._append(new)
             rows = {key: row for row, key in enumerate([*known, *new])}
             if rows:
-                self._features = np.memmap(self._data, self._dtype, "r", shape=(len(known) + len(new), *self.backbone.shape))
+                self._features = np.memmap(
+                    self._data, self._dtype, "r", shape=(len(known) + len(new), *self.backbone.shape)
+                )
         return [rows[key] for key in keys]
 
     def read(self, rows: Sequence[int]) -> torch.Tensor:
@@ -68,9 +70,13 @@ class FeatureStore:
 
     def _check_space(self, images: int) -> None:
         needed, free = images * self._row_bytes, shutil.disk_usage(self.folder).free
-        summary = f"The features of {count_of(images, 'image')} need {_size(needed)} in {self.folder}; {_size(free)} is free."
+        summary = (
+            f"The features of {count_of(images, 'image')} need {_size(needed)} in {self.folder}; {_size(free)} is free."
+        )
         if needed > free:
-            raise RadbenchError(f"{summary} Choose another disk with --set features=DIR, or halve it with feature_bits=16.")
+            raise RadbenchError(
+                f"{summary} Choose another disk with --set features=DIR, or halve it with feature_bits=16."
+            )
         log.info(summary)
 
     def _append(self, paths: dict[str, str]) -> None:

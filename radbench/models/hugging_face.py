@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -21,7 +20,8 @@ from radbench.core.hub import from_pretrained, quiet, token_ids
 from radbench.core.settings import setting
 from radbench.core.tensors import pad
 from radbench.datasets.store import Row
-from radbench.models.base import Example, Forced
+from radbench.models.base import DecoderState, Example, Forced
+from radbench.models.hugging_face_states import CausalState, Seq2SeqState
 from radbench.models.prompts import answer_in, prompt_ids
 from radbench.models.text_model import TextModel, TextSettings, read_longest_target, source_text, write_longest_target
 
@@ -50,7 +50,9 @@ class HuggingFace(TextModel):
         ends = getattr(config, "eos_token_id", None)
         ends = [self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
         self.end_tokens = [token for token in dict.fromkeys(ends) if token is not None] or [self.tokenizer.sep_token_id]
-        self.banned_tokens = [] if self.tokenizer.unk_token_id in (None, *self.end_tokens) else [self.tokenizer.unk_token_id]
+        self.banned_tokens = (
+            [] if self.tokenizer.unk_token_id in (None, *self.end_tokens) else [self.tokenizer.unk_token_id]
+        )
         positions = getattr(config, "max_position_embeddings", None) or 4 * settings.max_source_length
         self.longest_target = read_longest_target(assets, min(settings.max_target_length, positions // 2))
         self._prompt_room = positions - (0 if config.is_encoder_decoder else self.longest_target)
@@ -98,7 +100,9 @@ class HuggingFace(TextModel):
     def _example(self, row: Row) -> Example:
         source = source_text(row, self.settings)
         (source_ids,) = token_ids(self.tokenizer, [source])
-        solved = [(source_text(other, self.settings), other["impression"]) for other in reversed(row.get("examples", ()))]
+        solved = [
+            (source_text(other, self.settings), other["impression"]) for other in reversed(row.get("examples", ()))
+        ]
         room = self.settings.max_source_length
         while True:
             cut = self.tokenizer.decode(source_ids[:room]) if len(source_ids) > room else source
@@ -108,7 +112,9 @@ class HuggingFace(TextModel):
             if solved:
                 solved.pop(0)
             elif (room := min(room, len(source_ids)) - (len(prompt) - self._prompt_room)) < 1:
-                raise RadbenchError(f"The instruction alone fills the context of {self.settings.pretrained}. Shorten it.")
+                raise RadbenchError(
+                    f"The instruction alone fills the context of {self.settings.pretrained}. Shorten it."
+                )
         target = self._target_ids(row.get("impression", ""))
         kept = target[: self.longest_target - 1]
         return Example(row, prompt, [*kept, self.end_tokens[0]], len(source_ids) > room, len(kept) < len(target))
@@ -123,7 +129,9 @@ class HuggingFace(TextModel):
         targets, mask = pad([example.target for example in examples], 0, self.device)
         if self.config.is_encoder_decoder:
             ids, visible = pad([example.source for example in examples], 0, self.device)
-            inputs = torch.cat([torch.full_like(targets[:, :1], self.config.decoder_start_token_id), targets[:, :-1]], 1)
+            inputs = torch.cat(
+                [torch.full_like(targets[:, :1], self.config.decoder_start_token_id), targets[:, :-1]], 1
+            )
             logits = self.network(ids, attention_mask=visible, decoder_input_ids=inputs, use_cache=False).logits[mask]
         else:
             ids, visible = pad([example.source + example.target[:-1] for example in examples], 0, self.device)
@@ -132,65 +140,14 @@ class HuggingFace(TextModel):
             logits = self.network(ids, attention_mask=visible, use_cache=False).logits[predicts_target]
         return Forced(logits.float(), targets[mask], mask)
 
-    def start(self, examples: Sequence[Example]) -> "_Seq2SeqState | _CausalState":
-        state = _Seq2SeqState if self.config.is_encoder_decoder else _CausalState
+    def start(self, examples: Sequence[Example]) -> DecoderState:
+        state = Seq2SeqState if self.config.is_encoder_decoder else CausalState
         return state(self.network, [example.source for example in examples], self.device)
 
     def text_of(self, tokens: Sequence[int]) -> str:
-        return answer_in(self.tokenizer.decode([token for token in tokens if token < len(self.tokenizer)], skip_special_tokens=True))
+        return answer_in(
+            self.tokenizer.decode([token for token in tokens if token < len(self.tokenizer)], skip_special_tokens=True)
+        )
 
     def output_tokens(self) -> Sequence[str]:
         return self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
-
-
-class _Seq2SeqState:
-    def __init__(self, network: Any, prompts: list[list[int]], device: torch.device) -> None:
-        self._network, self._cache = network, None
-        ids, self._visible = pad(prompts, 0, device)
-        self._encoded = network.get_encoder()(ids, attention_mask=self._visible)
-
-    def step(self, tokens: Tensor | None) -> Tensor:
-        if tokens is None:
-            tokens = torch.full_like(self._visible[:, 0], self._network.config.decoder_start_token_id, dtype=torch.long)
-        output = self._network(
-            encoder_outputs=self._encoded,
-            attention_mask=self._visible,
-            decoder_input_ids=tokens[:, None],
-            past_key_values=self._cache,
-            use_cache=True,
-        )
-        self._cache = output.past_key_values
-        return output.logits[:, -1]
-
-    def select(self, rows: Tensor) -> None:
-        assert self._cache is not None
-        self._cache.reorder_cache(rows)
-        self._visible = self._visible[rows]
-        self._encoded.last_hidden_state = self._encoded.last_hidden_state[rows]
-
-
-class _CausalState:
-    def __init__(self, network: Any, prompts: list[list[int]], device: torch.device) -> None:
-        self._network, self._cache = network, None
-        # Padded on the left, so that all prompts end together.
-        self._prompts, self._visible = (part.flip(1) for part in pad([prompt[::-1] for prompt in prompts], 0, device))
-
-    def step(self, tokens: Tensor | None) -> Tensor:
-        ids = self._prompts if tokens is None else tokens[:, None]
-        if tokens is not None:
-            self._visible = torch.cat([self._visible, torch.ones_like(ids, dtype=torch.bool)], 1)
-        output = self._network(
-            ids,
-            attention_mask=self._visible,
-            position_ids=(self._visible.cumsum(1) - 1).clamp(min=0)[:, -ids.size(1) :],
-            past_key_values=self._cache,
-            use_cache=True,
-            logits_to_keep=1,
-        )
-        self._cache = output.past_key_values
-        return output.logits[:, -1]
-
-    def select(self, rows: Tensor) -> None:
-        assert self._cache is not None
-        self._cache.reorder_cache(rows)
-        self._visible = self._visible[rows]

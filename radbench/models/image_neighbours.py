@@ -19,7 +19,9 @@ _BLOCK = 1024
 
 @dataclass(frozen=True)
 class NeighbourSettings(BackboneSettings):
-    regions: int = setting(1, "The features are averaged over this many regions a side before they are compared.", least=1)
+    regions: int = setting(
+        1, "The features are averaged over this many regions a side before they are compared.", least=1
+    )
 
 
 def nearest_images(dataset: Dataset, rows: Sequence[Row], values: Mapping[str, Any]) -> list[int]:

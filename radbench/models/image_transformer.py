@@ -32,7 +32,9 @@ class ImageTransformer(EncoderDecoder, ImageModel):
         width = settings.hidden_size
         super().__init__(settings, assets, width)
         heads = settings.heads or head_count(width, narrowed(settings, "heads", 8, _FULL_WIDTH))
-        shape = Shape(width, heads, narrowed(settings, "feed_forward_size", 4096, _FULL_WIDTH), settings.dropout, "relu")
+        shape = Shape(
+            width, heads, narrowed(settings, "feed_forward_size", 4096, _FULL_WIDTH), settings.dropout, "relu"
+        )
         self.projection = nn.Linear(self.channels, width)
         self.encoder = Encoder(shape, settings.encoder_layers, self.positions)
         self.decoder = Decoder(shape, settings.layers, settings.max_target_length)

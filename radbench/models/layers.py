@@ -1,7 +1,7 @@
 """BERT-style encoder and decoder stacks, which the summarizers and the image transformer share.
 
-Tokens travel as one list without padding, [tokens, width], and are laid out on a padded grid only for attention. Reports
-vary so much in length that this halves the work.
+Tokens travel as one list without padding, [tokens, width], and are laid out on a padded grid only for attention.
+Reports vary so much in length that padding would otherwise be a large part of the work.
 """
 
 from dataclasses import dataclass
@@ -25,7 +25,9 @@ class Shape:
 
     def __post_init__(self) -> None:
         if self.width % self.heads:
-            raise RadbenchError(f"hidden_size {self.width} is not a multiple of heads {self.heads}. Change one of them.")
+            raise RadbenchError(
+                f"hidden_size {self.width} is not a multiple of heads {self.heads}. Change one of them."
+            )
 
 
 class Grid:
@@ -81,7 +83,12 @@ class Attention(nn.Module):
         dropout = self.shape.dropout if self.training else 0.0
         # Padding is on the right, so a causal mask hides it too.
         mixed = F.scaled_dot_product_attention(
-            self._heads(self.query(tokens), grid), memory.keys, memory.values, None if causal else memory.visible, dropout, causal
+            self._heads(self.query(tokens), grid),
+            memory.keys,
+            memory.values,
+            None if causal else memory.visible,
+            dropout,
+            causal,
         )
         return self.norm(tokens + F.dropout(self.output(grid.gather(mixed.transpose(1, 2))), dropout))
 
@@ -97,7 +104,10 @@ class Attention(nn.Module):
 class FeedForward(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.expand, self.contract = nn.Linear(shape.width, shape.feed_forward), nn.Linear(shape.feed_forward, shape.width)
+        self.expand, self.contract = (
+            nn.Linear(shape.width, shape.feed_forward),
+            nn.Linear(shape.feed_forward, shape.width),
+        )
         self.activation = nn.ReLU() if shape.activation == "relu" else nn.GELU()
         self.dropout = nn.Dropout(shape.dropout)
         self.norm = nn.LayerNorm(shape.width, shape.norm_epsilon)

@@ -22,7 +22,9 @@ _FULL_WIDTH = 512
 @dataclass(frozen=True)
 class RecurrentSettings(ImageSettings):
     hidden_size: int = setting(_FULL_WIDTH, "Width of the LSTM and of its attention.", least=1)
-    embedding_size: int | None = setting(None, "Width of the word vectors. Unset: 256 at width 512, and in proportion.", least=1)
+    embedding_size: int | None = setting(
+        None, "Width of the word vectors. Unset: 256 at width 512, and in proportion.", least=1
+    )
 
 
 class RecurrentModel(ImageModel):

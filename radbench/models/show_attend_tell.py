@@ -22,7 +22,11 @@ class ShowAttendTell(RecurrentModel):
         super().__init__(settings, assets)
         width = settings.hidden_size
         self.first_state = nn.Linear(self.channels, 2 * width)
-        self.key, self.query, self.score = nn.Linear(self.channels, width), nn.Linear(width, width), nn.Linear(width, 1, bias=False)
+        self.key, self.query, self.score = (
+            nn.Linear(self.channels, width),
+            nn.Linear(width, width),
+            nn.Linear(width, 1, bias=False),
+        )
         self.gate = nn.Linear(width, self.channels)
         self.cell = nn.LSTMCell(self.target_words.embedding_dim + self.channels, width)
 

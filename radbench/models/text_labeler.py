@@ -89,9 +89,12 @@ class TextLabeler(Model):
         table = LabelTable(self.settings.labels) if self.settings.labels else None
         labels = [_labels_of(row, table) for row in studies]
         if unlabelled := [row["id"] for row, found in zip(studies, labels, strict=True) if found is None]:
-            problem = f"{self.settings.labels} has no labels for {count_of(len(unlabelled), 'report')}: {first_few(unlabelled)}."
+            count = count_of(len(unlabelled), "report")
+            problem = f"{self.settings.labels} has no labels for {count}: {first_few(unlabelled)}."
             if len(unlabelled) == len(studies):
-                raise RadbenchError(f"{problem} Give it the dataset's ids or study ids, or the findings as a text column.")
+                raise RadbenchError(
+                    f"{problem} Give it the dataset's ids or study ids, or the findings as a text column."
+                )
             warn(f"{problem} They are left out.")
         return [
             Example(example.row, example.source, classes_of(found))

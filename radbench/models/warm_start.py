@@ -77,15 +77,22 @@ class PubMedBert(BertToBert):
     @classmethod
     def write_assets(cls, settings: WarmStartSettings, rows: Sequence[Row], assets: Path) -> None:
         config = from_pretrained(AutoConfig, settings.pretrained, _CURE)
-        if config.model_type not in _FAMILIES or getattr(config, "embedding_size", config.hidden_size) != config.hidden_size:
+        if (
+            config.model_type not in _FAMILIES
+            or getattr(config, "embedding_size", config.hidden_size) != config.hidden_size
+        ):
             raise RadbenchError(
-                f"{settings.pretrained} is a {config.model_type} model whose layers are not laid out as BERT's. Choose an "
-                f"encoder of type {', '.join(_FAMILIES)}, or train a model that generates text as hf:{settings.pretrained}."
+                f"{settings.pretrained} is a {config.model_type} model whose layers are not laid out as BERT's. "
+                "Choose an "
+                f"encoder of type {', '.join(_FAMILIES)}, or train a model that generates text as "
+                f"hf:{settings.pretrained}."
             )
         tokenizer = from_pretrained(AutoTokenizer, settings.pretrained, _CURE)
         config.save_pretrained(assets)
         tokenizer.save_pretrained(assets)
-        write_longest_target(assets, [len(ids) + 1 for ids in token_ids(tokenizer, [row["impression"] for row in rows])])
+        write_longest_target(
+            assets, [len(ids) + 1 for ids in token_ids(tokenizer, [row["impression"] for row in rows])]
+        )
 
     def initialize(self, rows: Sequence[Row]) -> None:
         if self.source_words.embedding_dim < self.config.hidden_size:

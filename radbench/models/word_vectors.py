@@ -49,5 +49,7 @@ def load_word2vec(embedding: nn.Embedding, vocabulary: Vocabulary, rows: Sequenc
             # gensim's five passes leave the vectors of a small corpus all alike. One worker keeps them repeatable.
             epochs = min(max(5, _LEAST_WORDS_SEEN // size), 50)
             seed = int(torch.randint(2**31, ()))
-            vectors = Word2Vec(texts, vector_size=embedding.embedding_dim, min_count=1, sg=0, epochs=epochs, workers=1, seed=seed).wv
+            vectors = Word2Vec(
+                texts, vector_size=embedding.embedding_dim, min_count=1, sg=0, epochs=epochs, workers=1, seed=seed
+            ).wv
             embedding.weight[vocabulary.ids(vectors.index_to_key)] = torch.from_numpy(vectors.vectors)

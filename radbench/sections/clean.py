@@ -22,7 +22,9 @@ _LONGEST_HEADER = 120
 _COLON = re.compile(r":(?<!\d:)|:(?!\d)")
 _BARE_LINE = re.compile(r"\n[ \t#*]*+([A-Z][A-Za-z]++(?: [A-Za-z]++){0,2})[ \t*]*+(?=\n)")
 _LABEL = re.compile(r"[\s#*]*+([^\W\d_](?:[\w ()/,&'+-]|(?<=\b\w)\.)*+)[\t*]*+")
-_TRAILING_LABEL = re.compile(r"(?:[.!?;]\s|\s\s)\**([A-Z][A-Za-z]*+(?: [A-Za-z]++){0,3}) ?$|\b([A-Z]{4,}+(?: [A-Z]++){0,3}) ?$")
+_TRAILING_LABEL = re.compile(
+    r"(?:[.!?;]\s|\s\s)\**([A-Z][A-Za-z]*+(?: [A-Za-z]++){0,3}) ?$|\b([A-Z]{4,}+(?: [A-Z]++){0,3}) ?$"
+)
 _RULED_LINE = re.compile(r"\n[ \t]*+[_=-]{10,}+[ \t]*+(?=\n|$)")
 
 
@@ -128,7 +130,11 @@ def _line_header(text: str, start: int, colon: int, end: int, rules: HeaderRules
         return _Header(start, end, label, reading)
     # In mixed case, a line of prose can end in a colon by chance.
     is_known = reading is not None and not reading.unknown_words
-    return _Header(start, end, label, reading) if is_known and (label[0].isupper() or _starts_afresh(text, start)) else None
+    return (
+        _Header(start, end, label, reading)
+        if is_known and (label[0].isupper() or _starts_afresh(text, start))
+        else None
+    )
 
 
 def _inline_header(text: str, start: int, colon: int, end: int, rules: HeaderRules) -> _Header | None:

@@ -55,9 +55,7 @@ def parse_mimic_iii(final_report: str, pair: str, table: RadiologistTable) -> Re
                 rules[names.index(name)] = (FINDINGS, f"the table's choice {preference[name] + 1}{fault}")
                 reason = None
                 break
-    sections = [
-        Section(headers[at], *(rules.get(at) or _unused(names[at])), body) for at, body in enumerate(bodies)
-    ]
+    sections = [Section(headers[at], *(rules.get(at) or _unused(names[at])), body) for at, body in enumerate(bodies)]
     return Report(sections, findings, impression, _background(sections), reason)
 
 

@@ -35,7 +35,9 @@ def read_radiologist_table(path: PathLike) -> RadiologistTable:
     try:
         tables = _from_notebook(document) if "cells" in document else document
         return RadiologistTable(
-            pair_of={text: pair_named(pair).key for pair, texts in tables["exam_descriptions"].items() for text in texts},
+            pair_of={
+                text: pair_named(pair).key for pair, texts in tables["exam_descriptions"].items() for text in texts
+            },
             name_of={spelling: name for name, spellings in tables["header_aliases"].items() for spelling in spellings},
             preferences={pair: _preferences(headers) for pair, headers in tables["findings_headers"].items()},
             md5={_file_key(name): md5 for name, md5 in tables.get("md5_on_mimic_iii_1_4", {}).items()},

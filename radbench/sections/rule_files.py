@@ -52,9 +52,7 @@ def _document(path: PathLike) -> dict[str, Any]:
         descriptions: dict[str, list[str]] = {}
         for description, pair in table.pair_of.items():
             descriptions.setdefault(pair_named(pair).slug, []).append(description)
-        spellings = {
-            role: [spelling for spelling, name in table.name_of.items() if name == role] for role in ROLES
-        }
+        spellings = {role: [spelling for spelling, name in table.name_of.items() if name == role] for role in ROLES}
         return {"exams": {"descriptions": descriptions}, "headers": {"spellings": spellings}}
     document = {"schema_version": SCHEMA_VERSION} | read_toml(path)
     check_version(document, path, "rule file", SCHEMA_VERSION).pop("schema_version")

@@ -24,9 +24,15 @@ class Phantom(NamedTuple):
     def findings(self, rng: random.Random) -> str:
         angle, nodule = self.blunted_angle, self.nodule
         choices = [
-            ["The heart is enlarged.", "There is cardiomegaly."] if self.wide_heart else ["The heart is normal in size.", "Heart size is normal."],
-            [f"There is a {angle} pleural effusion.", f"An effusion blunts the {angle} angle."] if angle else ["There is no pleural effusion."],
-            [f"A nodule lies in the {nodule} lung.", f"There is a {nodule} lung nodule."] if nodule else ["The lungs are clear."],
+            ["The heart is enlarged.", "There is cardiomegaly."]
+            if self.wide_heart
+            else ["The heart is normal in size.", "Heart size is normal."],
+            [f"There is a {angle} pleural effusion.", f"An effusion blunts the {angle} angle."]
+            if angle
+            else ["There is no pleural effusion."],
+            [f"A nodule lies in the {nodule} lung.", f"There is a {nodule} lung nodule."]
+            if nodule
+            else ["The lungs are clear."],
             ["An endotracheal tube is in place."] if self.tube else ["The trachea is central."],
         ]
         return " ".join(rng.choice(sentences) for sentences in choices)
@@ -46,7 +52,9 @@ class Phantom(NamedTuple):
 
         image = 0.6 * blob(0, 0.2, 0.98, 1.4)
         for side, sign in (("right", -1), ("left", 1)):
-            floor = (0.3 - 0.3 * np.abs(x) ** 2) if self.blunted_angle == side else (0.45 + 0.8 * (np.abs(x) - 0.3) ** 2)
+            floor = (
+                (0.3 - 0.3 * np.abs(x) ** 2) if self.blunted_angle == side else (0.45 + 0.8 * (np.abs(x) - 0.3) ** 2)
+            )
             lung = blob(0.43 * sign, 0.12, 0.34, 0.88) * np.clip((floor - y) * 25, 0, 1)
             image -= lung * (0.42 - 0.05 * np.sin(22 * (y - 0.5 * x**2)))
             if self.nodule == side:

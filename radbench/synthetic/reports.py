@@ -62,7 +62,12 @@ CHEST = Anatomy(
             "{Size} {side} pneumothorax.",
         ),
     ],
-    ["The mediastinum is normal in width.", "The ribs are intact.", "The trachea is central.", "The hila are symmetric."],
+    [
+        "The mediastinum is normal in width.",
+        "The ribs are intact.",
+        "The trachea is central.",
+        "The hila are symmetric.",
+    ],
     ["No acute disease in the chest.", "No acute disease in the chest.", "Normal study of the chest."],
     ["cough", "fever", "chest pain", "shortness of breath"],
 )
@@ -74,7 +79,8 @@ HEAD = Anatomy(
             "{Side} subdural hematoma.",
         ),
         _abnormality(
-            "A {size} wedge of the {side} parietal lobe is swollen.|Grey and white matter blur in a {size} {side} area.",
+            "A {size} wedge of the {side} parietal lobe is swollen.|"
+            "Grey and white matter blur in a {size} {side} area.",
             "Grey and white matter are distinct.|No infarct is seen.",
             "{Size} {side} infarct.",
         ),
@@ -101,7 +107,8 @@ ABDOMEN = Anatomy(
             "{Size} ascites.",
         ),
         _abnormality(
-            "The fat around the sigmoid colon shows {degree} stranding.|There is {degree} thickening of the sigmoid colon.",
+            "The fat around the sigmoid colon shows {degree} stranding.|"
+            "There is {degree} thickening of the sigmoid colon.",
             "The bowel is normal in caliber.|The colon is unremarkable.",
             "{Degree} diverticulitis.",
         ),
@@ -135,7 +142,8 @@ NECK = Anatomy(
             "Enlarged {side} lymph node.",
         ),
         _abnormality(
-            "The {side} maxillary sinus has {degree} mucosal thickening.|There is {degree} {side} maxillary thickening.",
+            "The {side} maxillary sinus has {degree} mucosal thickening.|"
+            "There is {degree} {side} maxillary thickening.",
             "The sinuses are aerated.|The sinuses hold no fluid.",
             "{Degree} {side} sinusitis.",
         ),
@@ -169,5 +177,9 @@ def invent_study(rng: random.Random, anatomy: str = "chest") -> Study:
 
 
 def _details(rng: random.Random) -> dict[str, str]:
-    words = {"side": rng.choice(["left", "right"]), "size": rng.choice(["small", "large"]), "degree": rng.choice(["mild", "severe"])}
+    words = {
+        "side": rng.choice(["left", "right"]),
+        "size": rng.choice(["small", "large"]),
+        "degree": rng.choice(["mild", "severe"]),
+    }
     return words | {name.title(): word.title() for name, word in words.items()} | {"mm": str(rng.randint(4, 19))}

@@ -17,17 +17,35 @@ EXAMS = {
     "CT NECK": "neck", "CT SINUS": "sinus", "MR SPINE": "spine", "MR ABDOMEN": "abdomen", "MR PELVIS": "pelvis",
     "MR NECK": "neck",
 }  # fmt: skip
-_NOTE_COLUMNS = ("ROW_ID", "SUBJECT_ID", "HADM_ID", "CHARTDATE", "CHARTTIME", "STORETIME", "CATEGORY", "DESCRIPTION", "CGID", "ISERROR", "TEXT")
+_NOTE_COLUMNS = (
+    "ROW_ID",
+    "SUBJECT_ID",
+    "HADM_ID",
+    "CHARTDATE",
+    "CHARTTIME",
+    "STORETIME",
+    "CATEGORY",
+    "DESCRIPTION",
+    "CGID",
+    "ISERROR",
+    "TEXT",
+)
 
 
 def report_text(study: Study, findings_header: str = "FINDINGS") -> str:
     """Wrapped and indented as MIMIC's are. An empty section is left out."""
     sections = {"INDICATION": study.background, findings_header: study.findings, "IMPRESSION": study.impression}
-    blocks = [textwrap.fill(f"{header}:  {body}", 78, initial_indent=" ", subsequent_indent=" ", break_on_hyphens=False) for header, body in sections.items() if body]
+    blocks = [
+        textwrap.fill(f"{header}:  {body}", 78, initial_indent=" ", subsequent_indent=" ", break_on_hyphens=False)
+        for header, body in sections.items()
+        if body
+    ]
     return "FINAL REPORT\n" + "\n\n".join(blocks) + "\n"
 
 
-def write_mimic_iii(folder: PathLike, reports_per_exam: int, exams: Sequence[str] = tuple(EXAMS), seed: int = 0) -> Path:
+def write_mimic_iii(
+    folder: PathLike, reports_per_exam: int, exams: Sequence[str] = tuple(EXAMS), seed: int = 0
+) -> Path:
     """A NOTEEVENTS.csv.gz. One report in thirty has no impression."""
     rng, rows = random.Random(seed), []
     for number in range(reports_per_exam * len(exams)):
@@ -52,7 +70,9 @@ def write_mimic_cxr(folder: PathLike, studies: int, *, phantom_size: int | None 
             archive.writestr(zipfile.ZipInfo(f"{name}.txt"), report_text(study))
             rows.append((dicom, study_id, patient, {7: "validate", 8: "test", 9: "test"}.get(patient % 10, "train")))
     _write_table(root / "mimic-cxr-2.0.0-split.csv.gz", ("dicom_id", "study_id", "subject_id", "split"), rows)
-    _write_table(root / "mimic-cxr-2.0.0-metadata.csv.gz", ("dicom_id", "ViewPosition"), [(row[0], "PA") for row in rows])
+    _write_table(
+        root / "mimic-cxr-2.0.0-metadata.csv.gz", ("dicom_id", "ViewPosition"), [(row[0], "PA") for row in rows]
+    )
     return root
 
 
@@ -64,7 +84,9 @@ def write_openi(folder: PathLike, studies: int, *, phantom_size: int | None = No
         image = f"CXR{number}_IM-0001-1001"
         study = _study(rng, root / f"{image}.png", phantom_size)
         labels = ("INDICATION", "FINDINGS", "IMPRESSION")
-        sections = "".join(f'<AbstractText Label="{label}">{text}</AbstractText>' for label, text in zip(labels, study, strict=True))
+        sections = "".join(
+            f'<AbstractText Label="{label}">{text}</AbstractText>' for label, text in zip(labels, study, strict=True)
+        )
         (root / f"{number}.xml").write_text(
             f'<eCitation><uId id="CXR{number}"/><Abstract>{sections}</Abstract><parentImage id="{image}"/></eCitation>'
         )

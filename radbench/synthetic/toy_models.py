@@ -19,7 +19,10 @@ _KINDS: dict[str, tuple[str, dict[str, Any]]] = {
     "bert": ("AutoModel", _BERT),
     "roberta": ("AutoModel", _BERT | {"max_position_embeddings": 514}),
     "distilbert": ("AutoModel", {"dim": 32, "n_layers": 6, "n_heads": 2, "hidden_dim": 64}),
-    "t5": ("AutoModelForSeq2SeqLM", {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0}),
+    "t5": (
+        "AutoModelForSeq2SeqLM",
+        {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0},
+    ),
     "llama": ("AutoModelForCausalLM", _BERT | {"max_position_embeddings": 512}),
 }
 _CHAT_TEMPLATE = (
@@ -29,17 +32,27 @@ _CHAT_TEMPLATE = (
 
 
 def write_toy_model(folder: Path, kind: str) -> Path:
-    """`kind` is bert, roberta, distilbert, t5 or llama. Its words are those of the invented reports, and single letters."""
+    """`kind` is bert, roberta, distilbert, t5 or llama. It knows the invented reports' words, and single letters."""
     rng = random.Random(0)
     text = " ".join(" ".join(invent_study(rng, anatomy)) for anatomy in ANATOMIES for _ in range(100)).lower()
     letters = string.ascii_lowercase + string.digits
-    words = [*_SPECIAL, *letters, *string.punctuation, *(f"##{letter}" for letter in letters), *sorted(set(re.findall(r"[a-z]{2,}", text)))]
-    tokenizer = transformers.BertTokenizer(vocab={word: number for number, word in enumerate(words)}, model_max_length=512)
+    words = [
+        *_SPECIAL,
+        *letters,
+        *string.punctuation,
+        *(f"##{letter}" for letter in letters),
+        *sorted(set(re.findall(r"[a-z]{2,}", text))),
+    ]
+    tokenizer = transformers.BertTokenizer(
+        vocab={word: number for number, word in enumerate(words)}, model_max_length=512
+    )
     tokenizer.chat_template = _CHAT_TEMPLATE if kind == "llama" else None
     loader, sizes = _KINDS[kind]
     with torch.random.fork_rng(devices=[]), quiet():
         torch.default_generator.manual_seed(0)
-        config = transformers.AutoConfig.for_model(kind, vocab_size=len(words), pad_token_id=0, bos_token_id=2, eos_token_id=3, **sizes)
+        config = transformers.AutoConfig.for_model(
+            kind, vocab_size=len(words), pad_token_id=0, bos_token_id=2, eos_token_id=3, **sizes
+        )
         getattr(transformers, loader).from_config(config).save_pretrained(folder)
         tokenizer.save_pretrained(folder)
     return folder

@@ -42,7 +42,10 @@ def _draw(image: str, sentences: Sequence[tuple[str, torch.Tensor]], path: Path)
     pixels = read_pixels(image, 256).mean(axis=0)
     rows = len(sentences) // _COLUMNS + 1
     with figure(path, 2.9 * _COLUMNS, 3.4 * rows + 0.3) as canvas:
-        canvas.suptitle("For research only, not for patient care. Attention shows where the model looked, not what is there.", fontsize=10)
+        canvas.suptitle(
+            "For research only, not for patient care. Attention shows where the model looked, not what is there.",
+            fontsize=10,
+        )
         for place, (text, weights) in enumerate([("The image", None), *sentences], 1):
             panel = canvas.add_subplot(rows, _COLUMNS, place)
             panel.imshow(pixels, cmap="gray", extent=(0, 1, 0, 1))

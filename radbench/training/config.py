@@ -25,7 +25,9 @@ class LoopSettings:
     weight_decay: float = setting(0.0, "Decoupled weight decay.", least=0)
     clip_norm: float | None = setting(None, "Gradients are clipped to this norm.", least=0)
     warmup_steps: int = setting(0, "The learning rate rises from 0 over these updates.", least=0)
-    schedule: str = setting("plateau", "When the learning rate falls.", choices=("plateau", "step", "linear", "constant"))
+    schedule: str = setting(
+        "plateau", "When the learning rate falls.", choices=("plateau", "step", "linear", "constant")
+    )
     lr_factor: float = setting(0.8, "What it is then multiplied by.", least=0, most=1)
     lr_patience: int = setting(1, "plateau: epochs without a better score that are let pass.", least=0)
     lr_interval: int = setting(16, "step: epochs between falls.", least=1)
@@ -68,6 +70,7 @@ class Config:
     def help(self) -> dict[str, str]:
         items = [item for group in (self.model, self.loop, self.objective) for item in fields_of(group)]
         return {
-            item.name: item.metadata["help"] + (f" ({', '.join(map(str, choices))})" if (choices := item.metadata["choices"]) else "")
+            item.name: item.metadata["help"]
+            + (f" ({', '.join(map(str, choices))})" if (choices := item.metadata["choices"]) else "")
             for item in items
         }

@@ -12,10 +12,23 @@ def plot_curves(run: Run) -> None:
         steps = [entry["step"] for entry in trained]
         losses.plot(steps, [entry["loss"] for entry in trained], ".-", color=BLUE, label="Training")
         if "loss" in history[-1]["validation"]:
-            losses.plot(steps, [entry["validation"]["loss"] for entry in trained], ".-", color=ORANGE, label="Validation")
+            losses.plot(
+                steps, [entry["validation"]["loss"] for entry in trained], ".-", color=ORANGE, label="Validation"
+            )
         losses.legend()
-        scores.plot([entry["step"] for entry in history], [entry["validation"][monitor] for entry in history], ".-", color=ORANGE)
-        scores.plot(best["step"], best["validation"][monitor], "k*", markersize=10, label=f"Best: {best['validation'][monitor]:.1f}")
+        scores.plot(
+            [entry["step"] for entry in history],
+            [entry["validation"][monitor] for entry in history],
+            ".-",
+            color=ORANGE,
+        )
+        scores.plot(
+            best["step"],
+            best["validation"][monitor],
+            "k*",
+            markersize=10,
+            label=f"Best: {best['validation'][monitor]:.1f}",
+        )
         scores.legend()
         rates.plot(steps, [entry["lr"] for entry in trained], ".-", color=BLUE)
         for panel, title in ((losses, "Loss"), (scores, f"Validation {monitor}"), (rates, "Learning rate")):

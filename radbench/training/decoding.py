@@ -38,7 +38,9 @@ def decode(members: Sequence[Member], settings: DecodingSettings, seed: int = 0)
             places = order[start : start + settings.batch_size]
             batch = [(member, [encoded[at] for at in places]) for member, encoded in members]
             if settings.search == "sample":
-                draws = [np.random.default_rng(int(digest(seed, examples[at].row["id"]), 16)).random(length) for at in places]
+                draws = [
+                    np.random.default_rng(int(digest(seed, examples[at].row["id"]), 16)).random(length) for at in places
+                ]
                 found = sample(batch, torch.from_numpy(np.stack(draws)), settings.temperature)
             else:
                 width = settings.beam_size if settings.search == "beam" else 1

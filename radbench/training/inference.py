@@ -35,7 +35,10 @@ def generate(
     if names[0].startswith(HF_PREFIX):
         models, rows = _prompted(names[0], groups, values)
     else:
-        models, rows = [_trained(Run.open(name), values) for name in names], [row for _, group in groups for row in group]
+        models, rows = (
+            [_trained(Run.open(name), values) for name in names],
+            [row for _, group in groups for row in group],
+        )
 
     from radbench.core.tensors import best_device
     from radbench.models.base import Generator
@@ -44,9 +47,14 @@ def generate(
     members = []
     for name, model in zip(names, models, strict=True):
         if not isinstance(model, Generator):
-            raise RadbenchError(f"{name} is a labeler, and writes no text. Use it as radbench label FILE --labeler {name}.")
+            raise RadbenchError(
+                f"{name} is a labeler, and writes no text. Use it as radbench label FILE --labeler {name}."
+            )
         if model.reads_images != ("image" in rows[0]):
-            raise RadbenchError(f"{name} reads {'images' if model.reads_images else 'findings'}. Choose a dataset or --input that has them.")
+            raise RadbenchError(
+                f"{name} reads {'images' if model.reads_images else 'findings'}. "
+                "Choose a dataset or --input that has them."
+            )
         if attention and not model.reads_images:
             raise RadbenchError(f"{name} reads no image to draw its attention on. Leave out --attention.")
         members.append((model, model.to(best_device()).eval().encode(rows)))
@@ -77,7 +85,7 @@ def _prompted(
     from radbench.training.decoding import DecodingSettings
 
     check_keys(values, DecodingSettings, PromptSettings, kind.Settings)
-    settings = fill(kind.Settings, {"pretrained": name.removeprefix(HF_PREFIX), **values})
+    settings: Any = fill(kind.Settings, {"pretrained": name.removeprefix(HF_PREFIX), **values})
     shots = fill(PromptSettings, values).shots
     rows = [row for dataset, group in groups for row in (_with_examples(dataset, group, shots) if shots else group)]
     with tempfile.TemporaryDirectory() as assets:
@@ -89,9 +97,13 @@ def _prompted(
 
 def _with_examples(dataset: Dataset | None, rows: list[Row], shots: int) -> list[Row]:
     if dataset is None or dataset.has_images:
-        raise RadbenchError("A prompt takes its examples from findings and impressions. Name a --dataset of them, or --set shots=0.")
+        raise RadbenchError(
+            "A prompt takes its examples from findings and impressions. Name a --dataset of them, or --set shots=0."
+        )
     columns = ("id", "findings", "impression", "background")
-    training = [dict(zip(columns, row, strict=True)) for row in zip(*map(dataset.training_column, columns), strict=True)]
+    training = [
+        dict(zip(columns, row, strict=True)) for row in zip(*map(dataset.training_column, columns), strict=True)
+    ]
     # One more than needed: on the train split, a report's nearest neighbour is itself.
     nearest = TfIdfIndex([row["findings"] for row in training]).nearest([row["findings"] for row in rows], shots + 1)
     return [

@@ -36,7 +36,9 @@ def label(
         raise RadbenchError("Only the rule labeler can show its evidence. Leave out --explain, or use --labeler rules.")
     by_id = read_texts(texts, ANY_TEXT).by_id
     labels = _labels(list(by_id.values()), str(labeler), chexbert_path)
-    rows: list[dict[str, Any]] = [{"id": key, **dict(zip(OBSERVATIONS, each, strict=True))} for key, each in zip(by_id, labels, strict=True)]
+    rows: list[dict[str, Any]] = [
+        {"id": key, **dict(zip(OBSERVATIONS, each, strict=True))} for key, each in zip(by_id, labels, strict=True)
+    ]
     if explain:
         for row, text in zip(rows, by_id.values(), strict=True):
             row["evidence"] = _evidence(text)
@@ -62,13 +64,15 @@ def load_labeler(folder: PathLike) -> "TextLabeler":
     from radbench.models.text_labeler import TextLabeler
 
     if not isinstance(model, TextLabeler):
-        raise RadbenchError(f"{folder} is a run of {run.config['model']}, not a labeler. Name a run of chexpert-lstm or chexpert-cnn.")
+        raise RadbenchError(
+            f"{folder} is a run of {run.config['model']}, not a labeler. Name a run of chexpert-lstm or chexpert-cnn."
+        )
     return model.to(best_device())
 
 
 def _evidence(text: str) -> str:
     return "; ".join(
-        f"{'other abnormality' if mention.observation == OBSERVATIONS[0] else mention.observation} {_WORDS[mention.label]}: '{mention.phrase}'"
-        + (f" with '{mention.cue}'" if mention.cue else "")
+        f"{'other abnormality' if mention.observation == OBSERVATIONS[0] else mention.observation} "
+        f"{_WORDS[mention.label]}: '{mention.phrase}'" + (f" with '{mention.cue}'" if mention.cue else "")
         for mention in rule_labeler().mentions(text)
     )

@@ -38,7 +38,9 @@ def score_labeler(run: PathLike, datasets: list[Dataset], split: str) -> Evaluat
     labeler, scored = load_labeler(run), []
     for dataset in datasets:
         examples = labeler.training_examples(dataset.rows(split))
-        ids, texts, patients = ([example.row[name] for example in examples] for name in ("id", "findings", "patient_id"))
+        ids, texts, patients = (
+            [example.row[name] for example in examples] for name in ("id", "findings", "patient_id")
+        )
         agreement = _Agreement(
             [[label == POSITIVE for label in labels] for labels in labeler.label(texts)],
             [[CLASSES[number] == POSITIVE for number in example.target] for example in examples],

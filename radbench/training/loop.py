@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -34,7 +35,13 @@ class Loop:
         position: Position,
         moments: dict[int, dict[str, Tensor]],
     ) -> None:
-        self.run, self.settings, self.objective, self.accelerator, self.position = run, settings, objective, accelerator, position
+        self.run, self.settings, self.objective, self.accelerator, self.position = (
+            run,
+            settings,
+            objective,
+            accelerator,
+            position,
+        )
         self.seed = run.config["seed"]
         objective.to(accelerator.device)
         self.parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
@@ -122,7 +129,7 @@ class Loop:
         order = sorted(range(len(examples)), key=lambda at: len(examples[at].source))
         share = order[self.accelerator.process_index :: self.accelerator.num_processes]
         size = max(self.settings.batch_size // self.settings.accumulation, 16)
-        outputs = []
+        outputs: list[tuple[int, Any]] = []
         for places in (share[start : start + size] for start in range(0, len(share), size)):
             outputs += zip(places, self.objective.outputs([examples[at] for at in places]), strict=True)
         gathered = sorted(gather_object(outputs), key=lambda output: output[0])
@@ -168,7 +175,9 @@ class Loop:
 
     def _require_finite(self, is_finite: bool, what: str) -> None:
         if not is_finite:
-            kept = "The last good checkpoint is kept" if (self.run.folder / LAST).exists() else "No checkpoint was saved"
+            kept = (
+                "The last good checkpoint is kept" if (self.run.folder / LAST).exists() else "No checkpoint was saved"
+            )
             raise RadbenchError(
                 f"The {what} not finite at step {self.position.step + 1} of {self.run.folder}. {kept}. "
                 "Use --resume with a lower lr, or with clip_norm=1."

@@ -72,7 +72,9 @@ def _require_known(name: str, alone: bool) -> None:
         if not alone:
             raise RadbenchError(f"{name} cannot be part of an ensemble. Name it alone, or name only run folders.")
     elif name in MODELS and not (Path(name) / CONFIG).exists():
-        raise RadbenchError(f"{name} must be trained first. Run radbench train {name}, then name its --out folder here.")
+        raise RadbenchError(
+            f"{name} must be trained first. Run radbench train {name}, then name its --out folder here."
+        )
     elif not Path(name).exists():
         raise RadbenchError(f"There is no run folder {name}. {unknown('baseline', name, BASELINES)}")
 

@@ -1,4 +1,4 @@
-"""The order of the examples and the learning rate. Both follow from the seed and the history, so a resumed run has them too."""
+"""The order of the examples and the learning rate. Both follow from the seed and the history alone."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,11 @@ def epoch_batches(lengths: Sequence[int], batch_size: int, seed: int, epoch: int
     random = np.random.default_rng([seed, epoch])
     shuffled = random.permutation(len(lengths)).tolist()
     pool = batch_size * _BATCHES_PER_POOL
-    order = [at for start in range(0, len(shuffled), pool) for at in sorted(shuffled[start : start + pool], key=lengths.__getitem__)]
+    order = [
+        at
+        for start in range(0, len(shuffled), pool)
+        for at in sorted(shuffled[start : start + pool], key=lengths.__getitem__)
+    ]
     batches = [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
     return [batches[at] for at in random.permutation(len(batches))]
 
@@ -38,4 +42,6 @@ def learning_rate(settings: LoopSettings, scores: Sequence[float], step: int, to
 
 
 def has_stalled(settings: LoopSettings, scores: Sequence[float]) -> bool:
-    return bool(scores and settings.patience) and len(scores) - 1 - scores.index(max(scores)) >= (settings.patience or 0)
+    return bool(scores and settings.patience) and len(scores) - 1 - scores.index(max(scores)) >= (
+        settings.patience or 0
+    )

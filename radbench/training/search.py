@@ -72,12 +72,16 @@ def beam_search(members: Sequence[Member], width: int, max_length: int, length_p
         texts = torch.cat([texts[parents], words[parents, picks % choices][:, None]], 1)
 
         ended = torch.isin(texts[:, -1], ensemble.ends) | (length == max_length)
-        for example, total, text in zip(example_of[ended].tolist(), totals[ended].tolist(), texts[ended].tolist(), strict=True):
+        for example, total, text in zip(
+            example_of[ended].tolist(), totals[ended].tolist(), texts[ended].tolist(), strict=True
+        ):
             best[example] = max(best[example], (total / length**length_penalty, text))
         if ended.all():
             break
         room -= torch.bincount(example_of[ended], minlength=size)
-        example_of, place, totals, texts, parents = (part[~ended] for part in (example_of, place, totals, texts, parents))
+        example_of, place, totals, texts, parents = (
+            part[~ended] for part in (example_of, place, totals, texts, parents)
+        )
         ensemble.select(parents, len(log_probabilities))
     return [text for _, text in best]
 

@@ -19,7 +19,14 @@ from radbench.training.suite import Suite, System
 
 _TOY_LOOP = {"epochs": 1, "max_steps": 2, "batch_size": 4, "accumulation": 1, "threads": 1}
 _TOY_BACKBONE = {"backbone": "random:squeezenet1_1", "image_size": 48, "features": None}
-_TOY_MODEL = {"hidden_size": 16, "heads": 2, "feed_forward_size": 32, "embedding_size": 16, "min_count": 1, "labels": None}
+_TOY_MODEL = {
+    "hidden_size": 16,
+    "heads": 2,
+    "feed_forward_size": 32,
+    "embedding_size": 16,
+    "min_count": 1,
+    "labels": None,
+}
 _WITHOUT_WEIGHTS = ["rouge", "bleu", "rougeL-coco", "cider", "chexpert"]
 
 
@@ -38,7 +45,9 @@ def _shrunk(system: System, folder: Path) -> System:
     if system.model in BASELINES:
         return replace(system, predict=_TOY_BACKBONE if has_images and system.model == "1nn" else {})
     keys = {item.name for item in fields_of(model_class(system.model).Settings)}
-    settings: dict[str, Any] = system.settings | _TOY_LOOP | {key: value for key, value in (_TOY_MODEL | _TOY_BACKBONE).items() if key in keys}
+    settings: dict[str, Any] = (
+        system.settings | _TOY_LOOP | {key: value for key, value in (_TOY_MODEL | _TOY_BACKBONE).items() if key in keys}
+    )
     if settings.get("objective") == "scst":
         settings |= {"rewards": "rougeL", "monitor": None}
     if "pretrained" in keys:

@@ -65,13 +65,18 @@ class Suite:
     systems: list[System]
 
     def jobs(self) -> list[Job]:
-        """Numbered from 1, each after those that it needs. A job needs the same seed of another, or failing that its first."""
+        """Numbered from 1, each after those that it needs. It needs their job of the same seed, or else their first."""
         jobs: list[Job] = []
         for system in self.systems:
             for seed in system.seeds:
                 names = {role: getattr(system, role) for role in ("init", "labeler", "run_of")}
-                candidates = {role: [job for job in jobs if job.system.name == name] for role, name in names.items() if name}
-                needs = {role: next((job for job in found if job.seed == seed), found[0]) for role, found in candidates.items()}
+                candidates = {
+                    role: [job for job in jobs if job.system.name == name] for role, name in names.items() if name
+                }
+                needs = {
+                    role: next((job for job in found if job.seed == seed), found[0])
+                    for role, found in candidates.items()
+                }
                 jobs.append(Job(len(jobs) + 1, system, seed, needs))
         return jobs
 
@@ -87,7 +92,9 @@ def read_suite(source: PathLike) -> Suite:
         if path.stem not in shipped_suites():
             raise RadbenchError(f"There is no file {source}. {unknown('suite', path.stem, shipped_suites())}")
         path = shipped_suites()[path.stem]
-    document = check_version({"schema_version": SCHEMA_VERSION} | _plain_keys(read_toml(path)), path, "suite", SCHEMA_VERSION)
+    document = check_version(
+        {"schema_version": SCHEMA_VERSION} | _plain_keys(read_toml(path)), path, "suite", SCHEMA_VERSION
+    )
     tables = document.pop("system", None)
     if not isinstance(tables, list) or not tables or not all(isinstance(table, dict) for table in tables):
         raise RadbenchError(f"{path} has no systems. Add a [[system]] table with a name, a model and datasets.")
@@ -99,7 +106,9 @@ def read_suite(source: PathLike) -> Suite:
         where = f"{path}, system {number}"
         system = _system(_checked(_plain_keys(table), where), defaults, systems, where)
         if any(system.folder_name == other.folder_name for other in systems.values()):
-            raise RadbenchError(f"{where}: the name '{system.name}' is taken, or differs from another only in punctuation.")
+            raise RadbenchError(
+                f"{where}: the name '{system.name}' is taken, or differs from another only in punctuation."
+            )
         systems[system.name] = system
     return Suite(path.stem, title, list(systems.values()))
 
@@ -111,7 +120,9 @@ def _plain_keys(table: dict[str, Any]) -> dict[str, Any]:
 def _listed(value: Any, key: str, where: str) -> list[Any]:
     values = value if isinstance(value, list) else [value]
     if not all(type(item) is _LIST_OF[key] for item in values) or (key in ("seeds", "subsets") and not values):
-        raise RadbenchError(f"{where}: {key} must be a list of {'whole numbers' if key == 'seeds' else 'quoted names'}.")
+        raise RadbenchError(
+            f"{where}: {key} must be a list of {'whole numbers' if key == 'seeds' else 'quoted names'}."
+        )
     return list(dict.fromkeys(values))
 
 
@@ -120,7 +131,13 @@ def _checked(table: dict[str, Any], where: str) -> dict[str, Any]:
     for key, value in table.items():
         if key not in known:
             raise RadbenchError(f"{where}: {unknown('key', key, known)}")
-        kind, described = (dict, "a table") if key in _TABLES else (bool, "true or false") if key == "shuffle_images" else (str, "text in quotes")
+        kind, described = (
+            (dict, "a table")
+            if key in _TABLES
+            else (bool, "true or false")
+            if key == "shuffle_images"
+            else (str, "text in quotes")
+        )
         if key not in _LIST_OF and not isinstance(value, kind):
             raise RadbenchError(f"{where}: {key} must be {described}.")
     return {key: _listed(value, key, where) if key in _LIST_OF else value for key, value in table.items()}
@@ -132,7 +149,9 @@ def _system(given: dict[str, Any], defaults: dict[str, Any], earlier: dict[str, 
             raise RadbenchError(f"{where}: {role} must name a trained system above it, and '{given[role]}' is none.")
     inherited = {}
     if parent := earlier.get(given.get("init") or given.get("run_of", "")):
-        inherited = {key: getattr(parent, key) for key in ("model", "train", "test", "seeds", "predict", "metrics", "subsets")}
+        inherited = {
+            key: getattr(parent, key) for key in ("model", "train", "test", "seeds", "predict", "metrics", "subsets")
+        }
     values = defaults | inherited | given
     model = values.get("model", "")
     if model in BASELINES:  # the defaults are meant for the trained systems

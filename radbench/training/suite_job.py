@@ -1,4 +1,4 @@
-"""One job of a suite: train, predict, score. Each stage is stamped with its inputs, and redone only when they change."""
+"""One job of a suite: train, predict, score. A stage is redone only when its inputs change."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,9 +62,16 @@ class Worker:
         if system.is_trained:
             datasets = with_split(find_datasets(system.train, self.data), "train")
             fingerprints = [each.fingerprint for each in datasets]
-            latest = stages["train"] = digest(latest, system.model, _with_file_hashes(system.settings), self.job.seed, fingerprints)
-        tested = [[each.fingerprint, [other.fingerprint for other in each.training_sets()]] for each in find_datasets(system.test, self.data)]
-        latest = digest(latest, system.model, _with_file_hashes(system.predict), system.shuffle_images, self.job.seed, tested)
+            latest = stages["train"] = digest(
+                latest, system.model, _with_file_hashes(system.settings), self.job.seed, fingerprints
+            )
+        tested = [
+            [each.fingerprint, [other.fingerprint for other in each.training_sets()]]
+            for each in find_datasets(system.test, self.data)
+        ]
+        latest = digest(
+            latest, system.model, _with_file_hashes(system.predict), system.shuffle_images, self.job.seed, tested
+        )
         if not self.is_labeler:
             stages["predict"] = latest
         return stages | {"score": digest(latest, system.metrics, system.subsets)}
@@ -76,7 +83,15 @@ class Worker:
         if self._stamps().get("begun", inputs) != inputs and self.run_folder.exists():
             replace_folder(self.run_folder, self.folder / "previous-run")
         self._stamp("begun", inputs)
-        train(system.model, system.train, self.run_folder, seed=self.job.seed, settings=system.settings | runs, resume=True, data=self.data)
+        train(
+            system.model,
+            system.train,
+            self.run_folder,
+            seed=self.job.seed,
+            settings=system.settings | runs,
+            resume=True,
+            data=self.data,
+        )
 
     def _predict(self) -> None:
         system = self.job.system
@@ -96,8 +111,12 @@ class Worker:
             evaluations = [score_labeler(self.run_folder, find_datasets(system.test, self.data), "test")]
         else:
             selection = Selection(system.metrics)
-            scopes = [Scope(dataset=system.test, split="test", subset=subset, data=self.data) for subset in system.subsets]
-            evaluations = [run_evaluation(self.folder / PREDICTIONS, scope, selection, Resampling()) for scope in scopes]
+            scopes = [
+                Scope(dataset=system.test, split="test", subset=subset, data=self.data) for subset in system.subsets
+            ]
+            evaluations = [
+                run_evaluation(self.folder / PREDICTIONS, scope, selection, Resampling()) for scope in scopes
+            ]
         first, *others = map(result_with_replicates, evaluations)
         first["results"] += [result for other in others for result in other["results"]]
         first.save(self.folder / RESULT)

@@ -84,7 +84,10 @@ def _attempt(worker: Worker, earlier: dict[int, Outcome], total: int) -> tuple[s
     job = worker.job
     try:
         for needed in job.needs.values():
-            if earlier[needed.number].status == "failed" and "train" in Worker(needed, worker.root, worker.data).pending():
+            if (
+                earlier[needed.number].status == "failed"
+                and "train" in Worker(needed, worker.root, worker.data).pending()
+            ):
                 raise RadbenchError(f"It needs the run of job {needed.number} ({needed}), which failed.")
         if not worker.pending():
             return "up to date", ""

@@ -56,7 +56,7 @@ def train(
     overwrite: bool = False,
     data: PathLike = "data",
 ) -> Run:
-    """Train a model into the run folder `out`. With `resume`, an existing run goes on with its own seed and settings."""
+    """Train a model into the run folder `out`. With `resume`, a run there goes on with its own settings."""
     folder, given = Path(out), dict(settings or {})
     datasets = _training_sets(model, dataset, data)
     if seed is not None and seed < 0:
@@ -64,7 +64,10 @@ def train(
     stored = Run.open(folder) if resume and (folder / CONFIG).exists() else None
     config = _resumed_config(stored, model, datasets, seed, given) if stored else _new_config(model, datasets, given)
     seed = stored.config["seed"] if stored else _DEFAULT_SEED if seed is None else seed
-    with _accelerator(config) as accelerator, locked(folder, wait=False) if accelerator.is_main_process else nullcontext():
+    with (
+        _accelerator(config) as accelerator,
+        locked(folder, wait=False) if accelerator.is_main_process else nullcontext(),
+    ):
         if accelerator.is_main_process and not stored:
             _require_vacant(folder, config, overwrite)
         record = _record(config, datasets, seed)
@@ -96,7 +99,11 @@ def _train(run: Run, config: "Config", datasets: Sequence[Dataset], accelerator:
             model.initialize(rows)
         objective = config.objective_class(model, config.objective, config.loop.monitor)
         training, validation = model.training_examples(rows), model.training_examples(_rows(datasets, "validation"))
-        run.config.update(monitor=objective.monitor, parameters=_count_parameters(model), examples=_count_examples(training, validation))
+        run.config.update(
+            monitor=objective.monitor,
+            parameters=_count_parameters(model),
+            examples=_count_examples(training, validation),
+        )
         accelerator.wait_for_everyone()
         if accelerator.is_main_process:
             _write_run(run, assets if is_new else None)
@@ -147,7 +154,9 @@ def _new_config(model: str, datasets: Sequence[Dataset], given: dict[str, Any]) 
     config = Config.resolve(model, names, given)
     if not config.loop.init:
         if config.objective_class.needs_init and datasets:
-            raise RadbenchError(f"{config.loop.objective} fine-tunes a trained model. Name its run with --set init=RUN.")
+            raise RadbenchError(
+                f"{config.loop.objective} fine-tunes a trained model. Name its run with --set init=RUN."
+            )
         return config
     parent = Run.open(config.loop.init)
     if parent.config["model"].lower() != model.lower():
@@ -159,7 +168,9 @@ def _new_config(model: str, datasets: Sequence[Dataset], given: dict[str, Any]) 
     return config
 
 
-def _resumed_config(run: Run, model: str, datasets: Sequence[Dataset], seed: int | None, given: dict[str, Any]) -> "Config":
+def _resumed_config(
+    run: Run, model: str, datasets: Sequence[Dataset], seed: int | None, given: dict[str, Any]
+) -> "Config":
     from radbench.training.config import Config
 
     cure = "Resume with what it was started with, or train into a new folder."
@@ -167,8 +178,13 @@ def _resumed_config(run: Run, model: str, datasets: Sequence[Dataset], seed: int
         raise RadbenchError(f"{run.folder} is a run of {run.config['model']} with seed {run.config['seed']}. {cure}")
     fingerprints = {dataset.name: dataset.fingerprint for dataset in datasets}
     if list(fingerprints.items()) != list(run.config["datasets"].items()):
-        then, now = (", ".join(f"{name} {mark}" for name, mark in each.items()) for each in (run.config["datasets"], fingerprints))
-        raise RadbenchError(f"The dataset has changed since {run.folder} began: its fingerprint was {then}, and is {now}. {cure}")
+        then, now = (
+            ", ".join(f"{name} {mark}" for name, mark in each.items())
+            for each in (run.config["datasets"], fingerprints)
+        )
+        raise RadbenchError(
+            f"The dataset has changed since {run.folder} began: its fingerprint was {then}, and is {now}. {cure}"
+        )
     config = Config.resolve(model, list(fingerprints), run.config["settings"] | given)
     _require_same(config, run.config["settings"], _FREE_ON_RESUME, run)
     return config
@@ -177,13 +193,18 @@ def _resumed_config(run: Run, model: str, datasets: Sequence[Dataset], seed: int
 def _require_same(config: "Config", earlier: Mapping[str, Any], free: set[str], run: Run) -> None:
     for key, value in config.values().items():
         if key not in free and earlier.get(key, value) != value:
-            raise RadbenchError(f"{run.folder} has {key}={earlier[key]}, which cannot change to {value}. Leave it unset.")
+            raise RadbenchError(
+                f"{run.folder} has {key}={earlier[key]}, which cannot change to {value}. Leave it unset."
+            )
 
 
 def _require_vacant(folder: Path, config: "Config", overwrite: bool) -> None:
     if (folder / CONFIG).exists():
         if not overwrite:
-            raise RadbenchError(f"{folder} already holds a run. Go on with --resume, replace it with --overwrite, or choose another --out.")
+            raise RadbenchError(
+                f"{folder} already holds a run. "
+                "Go on with --resume, replace it with --overwrite, or choose another --out."
+            )
         Run.open(folder)
         if config.loop.init and Path(config.loop.init).resolve() == folder.resolve():
             raise RadbenchError(f"{folder} is the run that this one starts from. Choose another --out.")
@@ -217,7 +238,9 @@ def _accelerator(config: "Config") -> Iterator["Accelerator"]:
     try:
         yield accelerator
     except torch.OutOfMemoryError:
-        raise RadbenchError("The GPU is out of memory. Run again with --resume --set accumulation=4, or more.") from None
+        raise RadbenchError(
+            "The GPU is out of memory. Run again with --resume --set accumulation=4, or more."
+        ) from None
     finally:
         torch.set_num_threads(threads)
 
@@ -279,4 +302,7 @@ def _announce(run: Run, accelerator: "Accelerator") -> None:
     )
     for side in ("source", "target"):
         if cut := counts[f"truncated_{side}s"]:
-            warn(f"Truncated {count_of(cut, side)} of {counts['train'] + counts['validation']:,}. Raise max_{side}_length to keep more.")
+            warn(
+                f"Truncated {count_of(cut, side)} of {counts['train'] + counts['validation']:,}. "
+                f"Raise max_{side}_length to keep more."
+            )

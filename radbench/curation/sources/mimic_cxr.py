@@ -10,8 +10,8 @@ from radbench.core.tables import read_table
 from radbench.core.text_files import decode
 from radbench.curation.discovery import holds_reports, named
 from radbench.curation.source import Candidate, Image, Request, Source, report_hash
-from radbench.curation.split_files import read_split
 from radbench.curation.sources.mimic_iii import MimicIII
+from radbench.curation.split_files import read_split
 from radbench.datasets.store import Dataset
 from radbench.sections.recipes import PaperRecipe
 
@@ -27,7 +27,9 @@ class MimicCxr(Source):
     @classmethod
     def find(cls, request: Request) -> Sequence[Source]:
         paths = request.mimic_paths
-        reports = named(paths, r"mimic-cxr-reports.*\.zip") + [path for path in paths if path.is_dir() and holds_reports(path)]
+        reports = named(paths, r"mimic-cxr-reports.*\.zip") + [
+            path for path in paths if path.is_dir() and holds_reports(path)
+        ]
         has_split = bool(named(paths, _TABLE.format("split")))
         if reports and has_split:
             return [cls(request, reports[0])]
@@ -82,7 +84,9 @@ class MimicCxr(Source):
 
     def _views(self) -> dict[str, str | None]:
         if not (paths := named(self.request.mimic_paths, _TABLE.format("metadata"))):
-            warn("mimic-cxr-2.0.0-metadata.csv.gz was not found, so the views are unknown. It comes with MIMIC-CXR-JPG.")
+            warn(
+                "mimic-cxr-2.0.0-metadata.csv.gz was not found, so the views are unknown. It comes with MIMIC-CXR-JPG."
+            )
             return {}
         self.record_hash(paths[0])
         rows = read_table(paths[0], [_DICOM, Column("ViewPosition", ("view",))])

@@ -54,7 +54,9 @@ class MimicIII(Source):
     def _select(self, block: pa.Table) -> pa.Table:
         is_paper = isinstance(self.request.recipe, PaperRecipe)
         categories = {cell: _decoded(cell) for cell in pc.unique(block["category"]).to_pylist()}
-        radiology = [cell for cell, name in categories.items() if (name if is_paper else name.strip().title()) == "Radiology"]
+        radiology = [
+            cell for cell, name in categories.items() if (name if is_paper else name.strip().title()) == "Radiology"
+        ]
         is_radiology = pc.is_in(block["category"], pa.array(radiology, pa.binary()))
         descriptions = pc.unique(block["description"].filter(is_radiology)).to_pylist()
         placed = [cell for cell in descriptions if self.request.recipe.pair_of(_decoded(cell))]

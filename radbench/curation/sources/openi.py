@@ -88,7 +88,10 @@ class OpenI(Source):
         """From Kaggle's projections file: the one named, or one beside the reports or the images."""
         if not self.request.images:
             return {}
-        folders = [self.path.parent, *(place for folder in self.request.images for place in (folder, *folder.resolve().parents[:2]))]
+        folders = [
+            self.path.parent,
+            *(place for folder in self.request.images for place in (folder, *folder.resolve().parents[:2])),
+        ]
         beside = (folder / _PROJECTIONS for folder in folders if (folder / _PROJECTIONS).is_file())
         path: Path | None = self.request.views or next(beside, None)
         if path is None:

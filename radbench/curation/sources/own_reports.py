@@ -63,7 +63,16 @@ class OwnReports(Source):
             pair = recipe.exams.pair_of(cells.get("description", ""))
             modality, anatomy = (pair.modality, pair.anatomy) if pair else (None, None)
             yield Candidate(
-                dataset, key, identity[0], modality, anatomy, position, report, cells.get("description"), identity[1], split
+                dataset,
+                key,
+                identity[0],
+                modality,
+                anatomy,
+                position,
+                report,
+                cells.get("description"),
+                identity[1],
+                split,
             )
 
     def _rows(self) -> Iterator[tuple[Path, str, dict[str, str], str | None]]:

@@ -26,9 +26,13 @@ class Network:
         name, cure = base_model(path, BASE_MODEL), base_model_cure(path, BASE_MODEL)
         self._tokenizer = from_pretrained(AutoTokenizer, name, cure)
         checkpoint = load_weights(path)
-        weights = {key.removeprefix("module."): value for key, value in checkpoint.get("model_state_dict", checkpoint).items()}
+        weights = {
+            key.removeprefix("module."): value for key, value in checkpoint.get("model_state_dict", checkpoint).items()
+        }
         self._encoder = encoder_from(from_pretrained(AutoConfig, name, cure), weights, "bert.", path)
-        heads = nn.ModuleList(nn.Linear(self._encoder.config.hidden_size, 2 if head == "No Finding" else 4) for head in HEADS)
+        heads = nn.ModuleList(
+            nn.Linear(self._encoder.config.hidden_size, 2 if head == "No Finding" else 4) for head in HEADS
+        )
         load_strictly(nn.ModuleDict({"linear_heads": heads}), weights, path)
         self._heads = dict(zip(HEADS, heads.requires_grad_(False).to(self._encoder.device), strict=True))
 

@@ -17,7 +17,9 @@ from radbench.metrics.weights import find_weights
 if TYPE_CHECKING:
     from radbench.metrics.chexbert.network import Network
 
-_FIVE = [OBSERVATIONS.index(name) for name in ("Cardiomegaly", "Edema", "Consolidation", "Atelectasis", "Pleural Effusion")]
+_FIVE = [
+    OBSERVATIONS.index(name) for name in ("Cardiomegaly", "Edema", "Consolidation", "Atelectasis", "Pleural Effusion")
+]
 
 
 class CheXbertScore(LabelMetric):

@@ -58,7 +58,8 @@ class _Group:
 class RuleLabeler:
     def __init__(self) -> None:
         observations, cues = (
-            tomllib.loads(Path(__file__).with_name(name).read_text("utf-8")) for name in ("observations.toml", "cues.toml")
+            tomllib.loads(Path(__file__).with_name(name).read_text("utf-8"))
+            for name in ("observations.toml", "cues.toml")
         )
         self.rules_hash = digest(observations, cues)
         self._observations = {name: _Observation(observations[name]) for name in OBSERVATIONS}

@@ -18,7 +18,12 @@ _CLASSES = {"chexpert": (POSITIVE, OBSERVATIONS), "chexpert-uncertain": (UNCERTA
 class CheXpertScore(LabelMetric):
     keys = (
         *(key for prefix in _CLASSES for key in average_keys(prefix)),
-        *(f"{prefix}-{slug(name)}-{measure}" for prefix, (_, names) in _CLASSES.items() for name in names for measure in MEASURES),
+        *(
+            f"{prefix}-{slug(name)}-{measure}"
+            for prefix, (_, names) in _CLASSES.items()
+            for name in names
+            for measure in MEASURES
+        ),
     )
     headline = average_keys("chexpert")
     present = (POSITIVE,)
@@ -27,14 +32,20 @@ class CheXpertScore(LabelMetric):
         super().__init__(options)
         files = [self.options.prediction_labels, self.options.reference_labels]
         if any(files) and not all(files):
-            raise RadbenchError("Labels from two labelers do not compare. Give both --prediction-labels and --reference-labels.")
+            raise RadbenchError(
+                "Labels from two labelers do not compare. Give both --prediction-labels and --reference-labels."
+            )
         self._tables = [LabelTable(file) for file in files if file]
 
     def label_pairs(self, pairs: Pairs) -> Sequence[Labels]:
         if not self._tables:
             return list(map(rule_labeler().label, pairs.texts))
         sides = zip(self._tables, (pairs.predictions, pairs.references), strict=True)
-        return [labels for pair in zip(*(_look_up(table, pairs.ids, texts) for table, texts in sides), strict=True) for labels in pair]
+        return [
+            labels
+            for pair in zip(*(_look_up(table, pairs.ids, texts) for table, texts in sides), strict=True)
+            for labels in pair
+        ]
 
     def statistics(self, pairs: Pairs) -> Array:
         counts = [confusion(*self.decisions(pairs, [label])) for label, _ in _CLASSES.values()]
@@ -42,12 +53,14 @@ class CheXpertScore(LabelMetric):
 
     def scores(self, totals: Array) -> dict[str, Array]:
         counts = totals.reshape(*totals.shape[:-1], len(_CLASSES), len(OBSERVATIONS), 3)
-        scores = {}
+        scores: dict[str, Array] = {}
         for kind, (prefix, (_, names)) in enumerate(_CLASSES.items()):
             averages = Averages(counts[..., kind, -len(names) :, :])
             scores |= averages.named(prefix)
             for at, name in enumerate(names):
-                scores |= {f"{prefix}-{slug(name)}-{measure}": averages.per_label[measure][..., at] for measure in MEASURES}
+                scores |= {
+                    f"{prefix}-{slug(name)}-{measure}": averages.per_label[measure][..., at] for measure in MEASURES
+                }
         return {key: scores[key] for key in self.keys}
 
     def signature(self, key: str) -> str:

@@ -48,10 +48,12 @@ class Archive:
                 reader["max_span_width"],
                 model["modules"]["relation"]["spans_per_word"],
                 model["feedforward_params"]["num_layers"],
-                *(read_text(file).splitlines() for file in labels),  # type: ignore[arg-type]
+                *(read_text(file).splitlines() for file in labels),
             )
         except (KeyError, TypeError) as error:
-            raise RadbenchError(f"The config.json of {path} lacks {error}. Run radbench download {model_type}.") from None
+            raise RadbenchError(
+                f"The config.json of {path} lacks {error}. Run radbench download {model_type}."
+            ) from None
 
     def hash(self) -> str:
         sizes = (self.window, self.max_span_width, self.spans_per_word)

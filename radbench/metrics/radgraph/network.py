@@ -44,7 +44,9 @@ class Network:
         entity, relation = f"{archive.namespace}__ner_labels", f"{archive.namespace}__relation_labels"
         scorers = (f"_ner._ner_scorers.{entity}", f"_relation._mention_pruners.{relation}._scorer")
         self._entity, self._mention = (layers(f"{scorer}.0._module", f"{scorer}.1._module") for scorer in scorers)
-        self._relation = layers(f"_relation._relation_feedforwards.{relation}", f"_relation._relation_scorers.{relation}")
+        self._relation = layers(
+            f"_relation._relation_feedforwards.{relation}", f"_relation._relation_scorers.{relation}"
+        )
         self._widths = tensor("_endpoint_span_extractor._span_width_embedding.weight")
 
     def annotate(self, texts: Sequence[Sequence[str]]) -> Iterator[tuple[int, list[Entity]]]:
@@ -56,7 +58,10 @@ class Network:
         for at, words in enumerate(texts):
             ids = [piece for word in words for piece in pieces[word]]
             starts = range(0, len(ids) or 1, room)
-            windows += [[self._tokenizer.cls_token_id, *ids[start : start + room], self._tokenizer.sep_token_id] for start in starts]
+            windows += [
+                [self._tokenizer.cls_token_id, *ids[start : start + room], self._tokenizer.sep_token_id]
+                for start in starts
+            ]
             owners += [(at, part) for part in range(len(starts))]
             parts.append(len(starts))
         waiting: dict[int, dict[int, Tensor]] = {}
@@ -71,13 +76,17 @@ class Network:
 
     def _entities(self, words: Tensor) -> list[Entity]:
         device = words.device
-        fits = torch.arange(len(words), device=device)[:, None] + torch.arange(self._archive.max_span_width, device=device)
+        fits = torch.arange(len(words), device=device)[:, None] + torch.arange(
+            self._archive.max_span_width, device=device
+        )
         starts, widths = (fits < len(words)).nonzero(as_tuple=True)
         labels = _choices(self._score_spans(self._entity, words, starts, widths))
         spans = labels.nonzero().squeeze(1)
         entities = [
             Entity(start, start + width, self._archive.entity_labels[label], [])
-            for start, width, label in zip(starts[spans].tolist(), widths[spans].tolist(), labels[spans].tolist(), strict=True)
+            for start, width, label in zip(
+                starts[spans].tolist(), widths[spans].tolist(), labels[spans].tolist(), strict=True
+            )
         ]
         if not entities:
             return entities
@@ -94,7 +103,7 @@ class Network:
         return entities
 
     def _score_spans(self, layers: Layers, words: Tensor, starts: Tensor, widths: Tensor) -> Tensor:
-        """The first layer is linear in a span's three parts, so each word goes through it once, not once for each span."""
+        """The first layer is linear in a span's three parts, so each word goes through it only once."""
         (weight, bias), size = layers[0], words.size(1)
         first, last = F.linear(words, weight[:, :size]), F.linear(words, weight[:, size : 2 * size])
         width = F.linear(self._widths, weight[:, 2 * size :], bias)

@@ -1,4 +1,4 @@
-"""The RadGraph score: the mean F1 of sets of entities. The key `radgraph` is the summarization paper's level, partial."""
+"""The RadGraph score: the mean F1 of sets of entities. The key `radgraph` is the paper's level, partial."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +20,9 @@ class RadGraphScore(MeanMetric):
 
     def values(self, pairs: Pairs) -> Sequence[Array]:
         graphs = self._graphs(pairs)
-        return [np.array([set_f1(*pair, level) for pair in zip(graphs[::2], graphs[1::2], strict=True)]) for level in LEVELS]
+        return [
+            np.array([set_f1(*pair, level) for pair in zip(graphs[::2], graphs[1::2], strict=True)]) for level in LEVELS
+        ]
 
     def signature(self, key: str) -> str:
         level = LEVELS[self.keys.index(key)]
@@ -38,4 +40,6 @@ class RadGraphScore(MeanMetric):
 
 def _count_types(graphs: Sequence[Graph]) -> Counter[str]:
     entities = [entity for graph in graphs for entity in graph.entities]
-    return Counter([entity.label for entity in entities] + [label for entity in entities for label, _ in entity.relations])
+    return Counter(
+        [entity.label for entity in entities] + [label for entity in entities for label, _ in entity.relations]
+    )

@@ -14,10 +14,10 @@ from radbench.models.base import Example, Forced
 from radbench.models.image_model import ImageModel
 from radbench.models.layers import Grid
 from radbench.models.text_labeler import classes_of
+from radbench.training.label import load_labeler
 from radbench.training.objectives.base import Objective
 from radbench.training.objectives.labels import label_loss, label_monitor, label_scores
 from radbench.training.objectives.likelihood import language_loss
-from radbench.training.label import load_labeler
 from radbench.training.search import beam_search
 
 
@@ -47,7 +47,9 @@ class Coherence(Objective):
         super().__init__(model, settings, monitor)
         self.monitor = label_monitor(monitor)
         if not settings.labeler:
-            raise RadbenchError("Coherence needs a labeler. Train chexpert-lstm, and name its run with --set labeler=RUN.")
+            raise RadbenchError(
+                "Coherence needs a labeler. Train chexpert-lstm, and name its run with --set labeler=RUN."
+            )
         self.labeler = labeler = load_labeler(settings.labeler).requires_grad_(False)
         # The labeler's vector for each of the decoder's words, so that the two need not share a vocabulary.
         self.register_buffer("word_vectors", labeler.words.weight[labeler.vocabulary.ids(model.vocabulary.words)])

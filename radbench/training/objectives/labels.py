@@ -7,11 +7,11 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from radbench.core.errors import unknown
+from radbench.core.observations import POSITIVE
 from radbench.metrics.label_counts import Averages, confusion
 from radbench.models.base import Example
 from radbench.models.text_labeler import CLASSES, TextLabeler
 from radbench.training.objectives.base import NoSettings, Objective
-from radbench.core.observations import POSITIVE
 
 _MONITORS = ("micro-f1", "macro-f1")
 

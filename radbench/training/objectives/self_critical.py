@@ -27,7 +27,9 @@ _MIX = "reward"
 class SelfCriticalSettings:
     rewards: str = setting("bertscore:0.495,radgraph:0.495", "Metrics or score keys, each with its weight.")
     nll_weight: float = setting(0.01, "Weight of the likelihood loss.", least=0)
-    samples: int = setting(1, "Samples a report. One is held against the greedy text, several against each other.", least=1)
+    samples: int = setting(
+        1, "Samples a report. One is held against the greedy text, several against each other.", least=1
+    )
     radgraph_path: str | None = setting(None, "A local copy of the RadGraph archive.")
     bertscore_path: str | None = setting(None, "A local copy of BERTScore's model.")
 
@@ -47,7 +49,9 @@ class SelfCritical(Objective):
         names = [name for name in dict.fromkeys([*self._weights, self.monitor]) if name != _MIX]
         self._scores = {name: SingleScore(name, options) for name in names}
         if unfit := [name for name in self._weights if not self._scores[name].metric.per_example]:
-            raise RadbenchError(f"{unfit[0]} depends on all the other examples, so it cannot be a reward. Choose another.")
+            raise RadbenchError(
+                f"{unfit[0]} depends on all the other examples, so it cannot be a reward. Choose another."
+            )
 
     def forward(self, examples: Sequence[Example]) -> Tensor:
         count = self.settings.samples
@@ -56,7 +60,9 @@ class SelfCritical(Objective):
         self.model.eval()
         drawn = sample([(self.model, repeated)], torch.rand(len(repeated), self.model.longest_target).double())
         advantages = self._advantages(examples, [self.model.text_of(tokens) for tokens in drawn])
-        forced = self.model.force([replace(example, target=tokens) for example, tokens in zip(repeated, drawn, strict=True)])
+        forced = self.model.force(
+            [replace(example, target=tokens) for example, tokens in zip(repeated, drawn, strict=True)]
+        )
         self.model.train()
         banned = torch.tensor(self.model.banned_tokens, dtype=torch.long, device=forced.logits.device)
         surprise = F.cross_entropy(forced.logits.index_fill(1, banned, -torch.inf), forced.targets, reduction="none")

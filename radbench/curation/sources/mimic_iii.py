@@ -62,7 +62,8 @@ class MimicIII(Source):
         placed = [cell for cell in descriptions if self.request.recipe.pair_of(_decoded(cell))]
         selected = block.filter(pc.and_(is_radiology, pc.is_in(block["description"], pa.array(placed, pa.binary()))))
         reports = pc.sum(is_radiology).as_py() or 0
-        self.passed_over["not_radiology"] += block.num_rows - reports
+        filled = pc.not_equal(block["row_id"], b"")  # a spreadsheet adds empty rows
+        self.passed_over["not_radiology"] += max((pc.sum(filled).as_py() or 0) - reports, 0)
         self.passed_over["other_exam"] += reports - selected.num_rows
         return selected
 

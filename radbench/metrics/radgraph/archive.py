@@ -1,10 +1,9 @@
 """The official RadGraph archive, packed or unpacked: its configuration, labels and weights."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from radbench.core.archives import members
+from radbench.core.archives import members, read_member
 from radbench.core.cache import cache_folder, file_hash
 from radbench.core.errors import RadbenchError
 from radbench.core.files import atomic_folder, digest, locked
@@ -73,7 +72,8 @@ def _unpacked(packed: Path) -> Path:
 def _unpack(packed: Path, folder: Path) -> None:
     """Only the files that are needed, each under its last name alone, so that none can land outside the folder."""
     (folder / "vocabulary").mkdir()
-    for name, content in members(packed, lambda name: name.endswith(("config.json", "weights.th", *_LABEL_SUFFIXES))):
+    for name, content in members(packed, lambda name: name.endswith(("config.json", "weights.th", ".txt"))):
         last = PurePosixPath(name.replace("\\", "/")).name
         with (folder / ("vocabulary" if last.endswith(".txt") else "") / last).open("wb") as file:
-            shutil.copyfileobj(content, file, 2**20)
+            while chunk := read_member(packed, content, 2**20):
+                file.write(chunk)

@@ -1,0 +1,139 @@
+import csv
+import gzip
+import io
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from radbench import RadbenchError
+from radbench.core import limits
+from radbench.core.columns import ID, TEXT
+from radbench.core.tables import read_objects, read_table
+from tests.helpers import refused, write
+
+ROWS = [{"id": "0052", "text": 'Opacité of 5 µm; "target-like",\nat L4\\5 \\'}, {"id": "52", "text": ""}]
+
+
+def read(path):
+    return [record.cells for record in read_table(path, [ID, TEXT])]
+
+
+def delimited(header=("id", "text"), rows=ROWS, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows([header, *(row.values() for row in rows)])
+    return text.getvalue()
+
+
+FORMS = {
+    "plain": delimited().encode(),
+    "byte order mark": delimited().encode("utf-8-sig"),
+    "utf-16": delimited().encode("utf-16"),
+    "utf-16 with no mark": delimited().encode("utf-16-be"),
+    "windows-1252": delimited().encode("cp1252"),
+    "crlf": delimited().replace("\n", "\r\n").encode(),
+    "cr": delimited().replace("\n", "\r").encode(),
+    "semicolons": delimited(delimiter=";").encode(),
+    "tabs": delimited(delimiter="\t").encode(),
+    "separator line": b"sep=;\n" + delimited(delimiter=";").encode(),
+    "title": b"Reports, exported today\n\n" + delimited().encode(),
+    "empty rows": delimited().encode() + b"\n,\n  \n",
+    "other names": delimited((" Report ID", "REPORT ")).encode(),
+    "all quoted": delimited(quoting=csv.QUOTE_ALL).encode(),
+    "gzip": gzip.compress(delimited().encode()),
+    "json lines": "\r\n\r\n".join(map(json.dumps, ROWS)).encode("utf-8-sig"),
+    "json array": json.dumps(ROWS, indent=2).encode("utf-16"),
+    "json object": json.dumps({row["id"]: row["text"] for row in ROWS}).encode(),
+    "json under a key": json.dumps({"rows": ROWS}).encode(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_table_reads_alike(form):
+    assert read(write("table.csv", FORMS[form])) == ROWS
+
+
+def test_workbooks_parquet_and_frames_read_alike():
+    book = openpyxl.Workbook()
+    book.active.append(["A cover sheet"])
+    sheet = book.create_sheet()
+    for row in (["A title"], [], ["ID", "Text"], *([row["id"], row["text"] or None] for row in ROWS), []):
+        sheet.append(row)
+    book.save("table.xlsx")
+    pd.DataFrame(ROWS).to_parquet("table.parquet")
+    frame = pd.DataFrame(ROWS).replace("", None).set_index("id")
+    assert (
+        read("table.xlsx")
+        == read("table.parquet")
+        == [cells for _, cells in read_objects(frame, [ID, TEXT], "")]
+        == ROWS
+    )
+
+
+def test_ids_that_are_numbers_become_their_digits():
+    assert [row["id"] for row in read(write("t.jsonl", '{"id": 7, "text": ""}\n{"id": 8.0, "text": ""}'))] == ["7", "8"]
+
+
+def test_quotes_in_unquoted_tabs_are_text():
+    assert read(write("t.tsv", 'id\ttext\n1\t"Target" sign\n2\t5" long\n'))[0]["text"] == '"Target" sign'
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("id,words\n1,a\n", "no column 'text'.*It has: id, words"),
+        ("id,text,Text\n1,a,b\n", "two columns"),
+        ("id,text\n1,a\n2,left, right\n", "line 3: 3 fields"),
+        ("id,text\n1,a\n2\n", "line 3: 1 of 2 fields"),
+        ('id,text\n1,"never closed\n', "line 2: a quoted field"),
+        ('{"id": 1, "text": "a"}\n{"id": 2, "te', "line 2: not valid JSON"),
+        ('{"id": 1, "text": "a"}\n{"id": 2}', "line 2, has no column 'text'"),
+        ('{"id": 1, "text": "a"}\n{"id": 2, "text": ["a", "b"]}', "line 2: a cell holds list"),
+        (gzip.compress(delimited(rows=ROWS * 500).encode())[:-30], "incomplete"),
+        (b"PAR1 and nothing more", "incomplete"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + b"x" * 99, "not a text file"),
+        (f"id,text\n1,{'a' * (limits.REPORT_CHARACTERS + 1)}\n", "over the limit"),
+        ("a" * (limits.LINE_CHARACTERS + 2), "longer than the limit"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_table_is_refused_with_its_cause(content, message):
+    with refused(message):
+        read(write("table.csv", content))
+
+
+def test_a_report_in_place_of_the_header_is_not_quoted_in_the_error():
+    with pytest.raises(RadbenchError) as error:
+        read(write("table.csv", "1,There is a secret mass.\n2,No mass.\n"))
+    assert "secret" not in str(error.value)
+
+
+@given(
+    texts=st.lists(
+        st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r")), min_size=1, max_size=5
+    ),
+    delimiter=st.sampled_from(",;\t"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_no_text_is_lost_or_invented(texts, delimiter, encoding):
+    rows = [{"id": str(number), "text": text} for number, text in enumerate(texts)]
+    assert read(write("t.csv", delimited(rows=rows, delimiter=delimiter).encode(encoding))) == rows
+    assert (
+        read(write("t.jsonl", "\n".join(json.dumps(row, ensure_ascii=False) for row in rows).encode(encoding))) == rows
+    )
+
+
+@given(
+    st.sampled_from([b"", b"id,text\n", b'{"id":1,"text":', b"[", b"{", b"\x1f\x8b", b"PK\x03\x04", b"\xff\xfe"]),
+    st.binary(max_size=60),
+    st.sampled_from([".csv", ".json"]),
+)
+def test_any_bytes_give_rows_or_a_message(start, rest, suffix):
+    try:
+        assert all(row.keys() == {"id", "text"} for row in read(write(f"t{suffix}", start + rest)))
+    except RadbenchError as error:
+        assert f"t{suffix}" in str(error)

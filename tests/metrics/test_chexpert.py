@@ -1,0 +1,120 @@
+import csv
+import hashlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import precision_recall_fscore_support
+
+import radbench
+from radbench.core import limits
+from radbench.core.observations import OBSERVATIONS
+from radbench.metrics.chexpert.labeler import rule_labeler
+from tests.helpers import refused
+
+
+def labels(text):
+    return {
+        name: label for name, label in zip(OBSERVATIONS, rule_labeler().label(text), strict=True) if label is not None
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", {"No Finding": 1}),
+        ("Lungs are clear. No pneumothorax", {"No Finding": 1, "Pneumothorax": 0}),
+        ("Small left effusion. . No edema.", {"Pleural Effusion": 1, "Edema": 0}),
+        (
+            "no effusion , edema or pneumothorax .",
+            {"No Finding": 1, "Pleural Effusion": 0, "Edema": 0, "Pneumothorax": 0},
+        ),
+        ("No effusion, but a 2.5 cm nodule.", {"Pleural Effusion": 0, "Lung Lesion": 1}),
+        ("The pneumothorax has resolved.", {"No Finding": 1, "Pneumothorax": 0}),
+        ("No change in the small effusion.", {"Pleural Effusion": 1}),
+        ("Pneumonia cannot be excluded.", {"Pneumonia": -1}),
+        ("No new consolidation.", {"Consolidation": -1}),
+        ("Opacity may be atelectasis/pneumonia.", {"Lung Opacity": 1, "Atelectasis": -1, "Pneumonia": -1}),
+        ("The heart is not enlarged.", {"No Finding": 1, "Cardiomegaly": 0}),
+        ("The heart is enlarged and the mediastinum is normal.", {"Cardiomegaly": 1, "Enlarged Cardiomediastinum": 0}),
+        ("Heart size is borderline.", {"Cardiomegaly": -1}),
+        ("A catheter lies over the heart.", {"No Finding": 1, "Support Devices": 1}),
+        ("Mild CHF.", {"Edema": 1, "Cardiomegaly": -1}),
+        ("A pericardial effusion and a hiatal hernia.", {}),
+        ("No left effusion. Right effusion.", {"Pleural Effusion": 1}),
+        ("No left effusion. Right effusion. Possible effusion.", {"Pleural Effusion": -1}),
+    ],
+)
+def test_labels(text, expected):
+    assert labels(text) == expected
+
+
+def test_the_phrase_behind_a_label_can_be_shown():
+    assert radbench.label(["No edema."], explain=True)[0]["evidence"] == "Edema negative: 'edema' with 'no'"
+
+
+def test_agreement_with_chexbert_does_not_fall(shared):
+    with (shared / "openi/chexbert-labels.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    held_out = [row for row in rows if hashlib.sha256(row["text"].encode()).digest()[0] % 4 == 3]
+    for part, least in ((rows, 0.90), (held_out, 0.88)):
+        theirs = [[row[name] == "1" for name in OBSERVATIONS] for row in part]
+        ours = [[label == 1 for label in rule_labeler().label(row["text"])] for row in part]
+        assert precision_recall_fscore_support(theirs, ours, average="micro")[2] >= least
+
+
+WORDS = ["no", "edema", "heart", "or", "may", "normal", "tube", "but", "not", "seen", ".", ",", "/", "\n", "é", "2.5"]
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=30).map(" ".join) | st.text())
+def test_any_text_is_labelled_from_its_own_words(text):
+    mentions = rule_labeler().mentions(text)
+    assert all(word in text.lower() for mention in mentions for word in mention.phrase.split())
+    assert labels(text).get("No Finding") in (1, None) and set(labels(text).values()) <= {1, 0, -1}
+    assert labels(text).keys() - {"No Finding"} == {mention.observation for mention in mentions} - {"No Finding"}
+
+
+@pytest.mark.parametrize("unit", ["no edema ", "a", "no ", "\n ", ", "])
+def test_the_longest_text_is_labelled_whatever_it_repeats(unit):
+    assert labels(unit * (limits.REPORT_CHARACTERS // len(unit)))["No Finding"] == 1
+
+
+PREDICTIONS = ["Edema. Possible pneumonia.", "No edema.", "Effusion. Possible edema.", "Nodule."]
+REFERENCES = ["Edema. Possible pneumonia.", "Edema.", "Effusion and edema.", "Possible nodule."]
+
+
+def test_the_scores_are_scikit_learns():
+    result = radbench.evaluate(PREDICTIONS, REFERENCES, metrics="chexpert")
+    ours, theirs = (np.array([rule_labeler().label(text) for text in side]) for side in (PREDICTIONS, REFERENCES))
+    for prefix, label, first in (("chexpert", 1, 0), ("chexpert-uncertain", -1, 1)):
+        for average in ("micro", "macro"):
+            expected = precision_recall_fscore_support(
+                theirs[:, first:] == label, ours[:, first:] == label, average=average, zero_division=0
+            )
+            assert [
+                result.scores[f"{prefix}-{average}-{name}"] / 100 for name in ("precision", "recall", "f1")
+            ] == pytest.approx(expected[:3])
+    assert result.scores["chexpert-edema-recall"] == pytest.approx(100 / 3)
+    assert "not-stanford" in result["results"][0]["scores"]["chexpert-micro-f1"]["signature"]
+
+
+def test_label_files_take_the_labelers_place():
+    radbench.label(REFERENCES, out="labels.csv")
+    score = radbench.evaluate(
+        PREDICTIONS, REFERENCES, metrics="chexpert", prediction_labels="labels.csv", reference_labels="labels.csv"
+    )
+    assert (
+        score.scores["chexpert-micro-f1"] == 100
+        and "label-files" in score["results"][0]["scores"]["chexpert-micro-f1"]["signature"]
+    )
+    with refused("Give both"):
+        radbench.evaluate(PREDICTIONS, REFERENCES, metrics="chexpert", reference_labels="labels.csv")
+    with refused("no labels for 1 id: 5"):
+        radbench.evaluate(
+            [*PREDICTIONS, "A."],
+            [*REFERENCES, "B."],
+            metrics="chexpert",
+            prediction_labels="labels.csv",
+            reference_labels="labels.csv",
+        )

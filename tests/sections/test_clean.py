@@ -1,0 +1,165 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from radbench import explain_sections
+from radbench.core import limits
+from radbench.sections.recipes import CleanRecipe
+from radbench.sections.section import final_report
+from tests.helpers import refused, write
+
+RULES = CleanRecipe()
+
+
+@pytest.mark.parametrize(
+    ("text", "findings", "impression"),
+    [
+        ("Findings: Clear.\nImpression: Normal.", "Clear.", "Normal."),
+        ("findings: clear.\nimpression: normal.", "clear.", "normal."),
+        (" FINDINGS:\n IMPRESSION:\n Normal.\n\n CT HEAD: Clear.", "Clear.", "Normal."),
+        ("FINDINGS\nClear.\n\nIMPRESSION\nNormal.", "Clear.", "Normal."),
+        ("**Findings:** Clear.\n**Impression:** Normal.", "Clear.", "Normal."),
+        ("History: Cough. Findings: Clear. IMPRESSION: Normal.", "Clear.", "Normal."),
+        (" IMPRESSION: Normal.\n\n FINDINGS: Clear.", "Clear.", "Normal."),
+        (" FINDIGNS: Clear.\n IMRPESSION: Normal.\n ADDENDUM: Later.", "Clear.", "Normal."),
+        (
+            " CT ABDOMEN: Clear.\n LIVER: Cyst.\n\n CT PELVIS: Empty.\n\n IMPRESSION: Cyst.",
+            "Clear. LIVER: Cyst. Empty.",
+            "Cyst.",
+        ),
+        ("FINDINGS:\nChest: Clear.\nAbdomen: Cyst.\nIMPRESSION: Cyst.", "Chest: Clear. Abdomen: Cyst.", "Cyst."),
+        (
+            " FINDINGS: Clear.\n\n IMPRESSION:\n\n CT HEAD: Normal.\n\n CTA NECK: Open.",
+            "Clear.",
+            "CT HEAD: Normal. CTA NECK: Open.",
+        ),
+        (
+            " FINDINGS: Clear.\n CORD COMPRESSION: None.\n IMPRESSION: Normal.",
+            "Clear. CORD COMPRESSION: None.",
+            "Normal.",
+        ),
+        (
+            " FINDINGS: Clear at 10:30, with these\n findings: none.\n IMPRESSION: Normal.",
+            "Clear at 10:30, with these findings: none.",
+            "Normal.",
+        ),
+        (
+            " CLINICAL IMPRESSION: Stroke?\n FINDINGS: As on [**2101-1-2**].\n IMPRESSION: Normal.",
+            "As on ___.",
+            "Normal.",
+        ),
+        (" TECHNIQUE:\n CT HEAD: Thin slices.\n\n FINDINGS: Clear.\n IMPRESSION: Normal.", "Clear.", "Normal."),
+    ],
+)
+def test_reports_as_hospitals_type_them(text, findings, impression):
+    report = RULES.parse(text)
+    assert (report.findings, report.impression, report.drop_reason) == (findings, impression, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("NDICATION: Fever.\nFINDINGS: Clear lungs.", "no_impression"),
+        ("FINDINGS: Clear.\nIMPRESSION:\n\nCOMMENT: Called.", "empty_impression"),
+        ("FINDINGS: A.\nIMPRESSION: B.\nFINDINGS: C.\nIMPRESSION: D.", "several_impressions"),
+        ("TECHNIQUE: Thin slices.\nCOMPARISON: None.\nIMPRESSION: Normal.", "no_findings"),
+    ],
+)
+def test_an_unusable_report_has_its_reason(text, reason):
+    assert RULES.parse(text).drop_reason == reason
+
+
+def test_page_breaks_are_cut_even_when_cont_comes_first():
+    assert final_report("banner FINAL REPORT (Cont) a (Over) banner (Cont)b (Over)") == "FINAL REPORT (Cont) a b (Over)"
+
+
+@pytest.mark.parametrize(
+    ("description", "dataset"),
+    [
+        ("CT CHEST W/O CONTRAST", "mimic-iii-ct-chest"),
+        ("MR THORACIC SPINE W/O CONTRAST", "mimic-iii-mr-spine"),
+        ("mri brain", "mimic-iii-mr-head"),
+        ("CT GUIDED BIOPSY CHEST", None),
+        ("CT FEMORAL NECK", None),
+        ("MR KNEE", None),
+        ("MR CHEST", None),
+        ("PET CT CHEST", None),
+        ("CHEST (PORTABLE AP)", None),
+    ],
+)
+def test_exams_are_placed_by_their_words(description, dataset):
+    assert getattr(RULES.pair_of(description), "dataset", None) == dataset
+
+
+def test_the_rules_agree_with_the_radiologists_table(shared):
+    table = json.loads((shared / "reference/radiologist-map.json").read_text())
+    exams = [(pair, text) for pair, texts in table["exam_descriptions"].items() for text in texts]
+    assert len(exams) == 122 and all(RULES.pair_of(text).key == pair for pair, text in exams)
+    readings = [RULES.headers.read(header) for headers in table["findings_headers"].values() for header, _ in headers]
+    accepted = [reading for reading in readings if reading and reading.role == "findings"]
+    assert (len(readings), len(accepted), sum(reading.kind == "spelling" for reading in accepted)) == (537, 536, 1)
+    others = [
+        text
+        for name in ("technique", "indication", "comparison", "clinical information")
+        for text in table["header_aliases"][name]
+    ]
+    for header in [*others, "history", "clinical history", "ct head technique", "comparison ct of the chest"]:
+        report = RULES.parse(f" FINDINGS: Clear.\n\n {header.upper()}: Other.\n\n IMPRESSION: Normal.")
+        assert report.findings == "Clear.", header
+
+
+def test_a_hospital_extends_the_rules():
+    rules = '[headers.keywords]\nfindings = ["Befund"]\nimpression = ["Beurteilung"]\n[exams.descriptions]\nct-chest = ["Thorax nativ"]\n'
+    path = write("ours.toml", rules.replace("\n", "\r\n").encode("utf-16"))
+    report = explain_sections("Befund: Frei.\nBeurteilng: Normal.", section_map=path)
+    assert (report.findings, report.impression, report.sections[0].rule) == ("Frei.", "Normal.", "keyword 'befund'")
+    assert CleanRecipe([path]).pair_of("THORAX NATIV").dataset == "mimic-iii-ct-chest"
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ("[headers.keywords]\nfinding = []", "Did you mean 'findings'"),
+        ("[headers.keywords]\nfindings = 3", "must be a list"),
+        ("[[", "not valid TOML"),
+        ("schema_version = 2", "newer radbench"),
+    ],
+)
+def test_a_bad_rule_file_is_refused(rules, message):
+    with refused(message):
+        CleanRecipe([write("ours.toml", rules)])
+
+
+PIECES = [
+    "FINDINGS",
+    "Impression",
+    "LIVER",
+    "CT HEAD",
+    "NOTE",
+    "XYZ",
+    ":",
+    ": ",
+    "\n",
+    "\n ",
+    " ",
+    ". ",
+    "no",
+    "mass",
+    "é",
+    "10",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.text(st.characters(exclude_characters="[_")))
+def test_no_text_is_lost_or_invented(text):
+    def letters(value):
+        return "".join(filter(str.isalnum, value))
+
+    assert letters("".join(section.header + section.body for section in RULES.parse(text).sections)) == letters(text)
+
+
+@pytest.mark.parametrize("unit", [":", "A", "A ", "A: ", "\n", " ", "[**", "\nA", "(Over)", "\n A"])
+def test_the_longest_report_is_parsed_whatever_it_repeats(unit):
+    assert RULES.parse(unit * (limits.REPORT_CHARACTERS // len(unit))).drop_reason == "no_impression"

@@ -1,0 +1,217 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import radbench
+from radbench import RadbenchWarning
+from radbench.synthetic.source_files import write_reports
+from radbench.training.config import LoopSettings
+from radbench.training.objectives.likelihood import Likelihood
+from radbench.training.run import Run
+from radbench.training.schedule import epoch_batches, has_stalled, learning_rate
+from radbench.training.train import plan_training
+from tests.helpers import TINY, as_flags, command, files_limited_to, refused, snapshot, write
+
+EXACT = TINY | {"dropout": 0, "max_steps": 6, "lr": 1e-3}
+
+
+@pytest.fixture
+def train(data):
+    def run(out="run", settings=TINY, **options):
+        return radbench.train("l2", "clinic", out, settings=settings, **{"data": data} | options)
+
+    return run
+
+
+def assert_close(first, second):
+    """But for the biases of the keys: their true gradient is 0, and Adam amplifies its rounding."""
+    ours, theirs = (load_file(Path(folder) / "best.safetensors") for folder in (first, second))
+    assert all(torch.allclose(ours[name], theirs[name], atol=2e-4) for name in ours if "key.bias" not in name)
+
+
+def test_a_run_learns_and_keeps_its_record(summarizer, data):
+    run = Run.open(summarizer)
+    names = {path.name for path in summarizer.iterdir()}
+    assert names >= {
+        "config.json",
+        "log.jsonl",
+        "curves.png",
+        "best.safetensors",
+        "last.safetensors",
+        "model",
+        ".gitignore",
+    }
+    assert run.config["datasets"] == {"clinic": json.loads((data / "clinic/manifest.json").read_text())["fingerprint"]}
+    predictions = radbench.predict(summarizer, "clinic", split="validation", settings={"search": "greedy"}, data=data)
+    (result,) = radbench.evaluate(predictions, data=data, metrics="rouge")["results"]
+    assert result["scores"]["rougeL"]["value"] == pytest.approx(run.best_epoch()["validation"]["rougeL"])
+    assert result["scores"]["rougeL"]["value"] > result["audit"]["floors"]["constant"]["rougeL"]["value"] + 10
+
+
+def test_the_defaults_are_the_papers(data):
+    assert (
+        plan_training("l4", "clinic", data=data, settings={"hidden_size": 8}).settings.items()
+        >= {"batch_size": 128, "lr": 1e-4, "layers": 4, "lr_factor": 0.8}.items()
+    )
+    assert plan_training("l4", "mimic-iii-*", data=data, settings={"hidden_size": 8}).settings["batch_size"] == 24
+    plan = plan_training("transformer", settings={"objective": "coherence"})
+    assert (
+        plan.settings.items()
+        >= {"epochs": 8, "batch_size": 32, "layers": 6, "coherence_weight": 0.9, "backbone": "densenet121"}.items()
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"hiden_size": 8}, "Did you mean 'hidden_size'"),
+        ({"epochs": "many"}, "epochs must be a whole number"),
+        ({"batch_size": 0}, "at least 1"),
+        ({"lr": "nan"}, "must be a number"),
+        ({"objective": "scst"}, "init=RUN"),
+        ({"objective": "coherence"}, "cannot train l2"),
+        ({"monitor": "rouge9"}, "Unknown score"),
+    ],
+)
+def test_a_bad_setting_is_refused_and_costs_no_run(settings, message, train, summarizer):
+    shutil.copytree(summarizer, "run")
+    with refused(message):
+        train(settings=TINY | settings, overwrite=True)
+    assert snapshot("run") == snapshot(summarizer)
+
+
+def test_nothing_is_overwritten_unasked(train, summarizer):
+    shutil.copytree(summarizer, "run")
+    with refused("already holds a run"):
+        train()
+    with refused("hidden_size=32, which cannot change"):
+        train(settings={"hidden_size": 64}, resume=True)
+    assert snapshot("run") == snapshot(summarizer)
+    with refused("not a run"):
+        train(write("mine/thesis.tex", "").parent, overwrite=True)
+    assert train(settings=EXACT, overwrite=True).history()[-1]["step"] == 6
+
+
+def test_a_killed_run_resumes_to_the_same_bytes(train, data):
+    settings = TINY | {"epochs": 3, "checkpoint_minutes": 0}
+    process = subprocess.Popen(
+        command("train", "l2", "--dataset", "clinic", "--data", data, "--out", "killed", *as_flags(settings))
+    )
+    while process.poll() is None and not Path("killed/best.safetensors").exists():
+        time.sleep(0.01)
+    time.sleep(0.05)
+    process.kill()
+    assert process.wait() != 0
+    resumed, alone = train("killed", {}, resume=True), train("alone", settings)
+    for name in ("best.safetensors", "last.safetensors"):
+        assert (resumed.folder / name).read_bytes() == (alone.folder / name).read_bytes()
+    assert [entry["loss"] for entry in resumed.history()] == [entry["loss"] for entry in alone.history()]
+
+
+def test_slices_of_a_batch_give_the_same_update(train):
+    assert_close(train("whole", EXACT).folder, train("sliced", EXACT | {"accumulation": 3}).folder)
+
+
+def test_two_processes_train_one_model_and_validate_each_report_once(train, data, tmp_path):
+    script = Path(__file__).with_name("two_processes.py")
+    workers = [subprocess.Popen([sys.executable, script, rank, tmp_path, data, json.dumps(EXACT)]) for rank in "01"]
+    assert [worker.wait(240) for worker in workers] == [0, 0]
+    alone = train("alone", EXACT)
+    assert_close("run", "alone")
+    (entry,) = Run.open("run").history()
+    assert entry["validated"] == len(radbench.load_dataset("clinic", "validation", data=data))
+    assert entry["validation"] == pytest.approx(alone.history()[0]["validation"], abs=1e-4)
+
+
+def test_mixed_precision_trains(train):
+    full, mixed = (train(name, EXACT | {"precision": name}).history()[0]["loss"] for name in ("no", "bf16"))
+    assert mixed == pytest.approx(full, abs=0.05) and mixed != full
+
+
+def test_a_fault_keeps_the_last_good_checkpoint(train, monkeypatch, edit_json):
+    radbench.build_dataset(reports=write_reports("clinic.csv", 100))
+    train(settings=TINY | {"epochs": 1}, data="data")
+    before = Path("run/last.safetensors").read_bytes()
+    more = {"settings": {"epochs": 2}, "resume": True, "data": "data"}
+    with refused("disk is full"), files_limited_to(100_000):
+        train(**more)
+    with monkeypatch.context() as patch, refused("loss is not finite.*last good checkpoint is kept"):
+        patch.setattr(Likelihood, "forward", lambda self, examples: self.model.output_bias.sum() * torch.nan)
+        train(**more)
+    radbench.build_dataset(reports=write_reports("clinic.csv", 100, seed=1))
+    with refused("dataset has changed"):
+        train(**more)
+    assert Path("run/last.safetensors").read_bytes() == before
+    radbench.build_dataset(reports=write_reports("clinic.csv", 100))
+    assert [entry["epoch"] for entry in train(**more).history()] == [1, 2]
+    edit_json("run/config.json", lambda config: config.update(schema_version=2))
+    with refused("newer radbench"):
+        train(**more)
+
+
+def test_truncated_sources_are_counted(train):
+    with pytest.warns(RadbenchWarning, match=r"Truncated \d+ sources"):
+        counts = train(settings=EXACT | {"max_source_length": 40}).config["examples"]
+    assert 0 < counts["truncated_sources"] < counts["train"]
+
+
+def test_the_plateau_schedule_is_torchs():
+    optimizer = torch.optim.Adam([torch.zeros(1)], 1e-4)
+    scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, "max", 0.8, 1, threshold_mode="abs", min_lr=1e-6)
+    scores = torch.randn(80, generator=torch.Generator().manual_seed(0)).tolist()
+    for epoch, score in enumerate(scores, 1):
+        scheduler.step(score)
+        assert learning_rate(LoopSettings(), scores[:epoch], 0, 1) == pytest.approx(optimizer.param_groups[0]["lr"])
+    assert learning_rate(LoopSettings(lr=1, schedule="step", lr_factor=0.5), scores[:33], 0, 1) == 0.25
+    assert [has_stalled(LoopSettings(patience=2), [1, 3, 2, 3][:size]) for size in range(5)] == [False] * 4 + [True]
+
+
+def test_an_epoch_has_each_example_once_in_batches_of_like_length():
+    batches = epoch_batches(range(103), 10, seed=0, epoch=0)
+    assert sorted(at for batch in batches for at in batch) == list(range(103))
+    assert all(max(batch) - min(batch) < 10 for batch in batches) and batches != epoch_batches(range(103), 10, 0, 1)
+
+
+def test_self_critical_training_raises_its_reward_on_held_out_data(train, summarizer):
+    run = train(
+        settings={
+            "objective": "scst",
+            "init": summarizer,
+            "rewards": "rougeL",
+            "nll_weight": 0,
+            "samples": 4,
+            "batch_size": 16,
+            "lr": 5e-4,
+            "epochs": 3,
+        }
+    )
+    before, *_, after = (entry["validation"]["reward"] for entry in run.history())
+    assert after > before + 2
+
+
+def test_the_papers_mix_of_rewards_runs(train, summarizer, radgraph_archive, toy_model):
+    settings = {
+        "objective": "scst",
+        "init": summarizer,
+        "max_steps": 2,
+        "batch_size": 8,
+        "radgraph_path": radgraph_archive,
+        "bertscore_path": toy_model("distilbert"),
+    }
+    run = train(settings=settings)
+    scores = run.history()[-1]["validation"]
+    assert run.config["monitor"] == "radgraph" and scores["reward"] == pytest.approx(
+        0.495 * (scores["radgraph"] + scores["bertscore"])
+    )
+    assert (run.folder / "best.safetensors").read_bytes()[-9999:] != (summarizer / "best.safetensors").read_bytes()[
+        -9999:
+    ]
+    with refused("cider.*cannot be a reward"):
+        train("other", settings | {"rewards": "cider"})

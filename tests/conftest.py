@@ -147,3 +147,9 @@ def page(browser):
     yield tab
     tab.close()
     assert faults == []
+
+
+@pytest.fixture
+def java():
+    if not shutil.which("java"):
+        pytest.skip("METEOR needs Java, and there is none on the PATH")

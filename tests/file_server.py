@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def serving(content, script=(), pause=0.0):
-    """Serve bytes on the loopback address. `script` names a fault for each request in turn. Yields the URL and a log."""
+    """Serve bytes on loopback. `script` names a fault for each request in turn. Yields the URL and a log."""
     script, starts = list(script), []
 
     class Handler(BaseHTTPRequestHandler):

@@ -1,4 +1,4 @@
-"""Seeded random weights in the layouts of the official RadGraph and CheXbert files, made by the packages' own classes."""
+"""Seeded random weights in the layouts of the official RadGraph and CheXbert files, from the packages' classes."""
 
 import copy
 import json
@@ -72,7 +72,7 @@ def write_radgraph_archive(folder, model_type, base_model, window=96, span_width
 
 
 def _calibrate(unpacked, model_type, weights, texts):
-    """Shift the output biases until, as with trained weights, about one word in three starts an entity, and some relate."""
+    """Shift the output biases until about one word in three starts an entity, as with trained weights."""
     from unittest.mock import patch
 
     from radbench.metrics.radgraph import network

@@ -17,6 +17,7 @@ from radbench.core.progress import log
 
 PathLike = str | os.PathLike[str]
 _PARTIAL = ".partial-"
+_IGNORE_ALL = "# This folder holds report text, which must not be shared.\n*\n"
 
 
 def write_failure(target: PathLike, error: BaseException) -> RadbenchError:
@@ -167,7 +168,11 @@ def write_json_lines(target: PathLike, rows: Iterable[Any]) -> None:
 def keep_out_of_git(folder: Path) -> None:
     """Create a folder for report text, with a `.gitignore` that hides all of it."""
     if not (folder / ".gitignore").exists():
-        write_text(folder / ".gitignore", "# This folder holds report text, which must not be shared.\n*\n")
+        write_text(folder / ".gitignore", _IGNORE_ALL)
+
+
+def is_marked_as_ours(folder: Path) -> bool:
+    return (folder / ".gitignore").is_file() and (folder / ".gitignore").read_bytes() == _IGNORE_ALL.encode()
 
 
 @contextmanager

@@ -65,17 +65,22 @@ def old_tokenizer_methods() -> Iterator[None]:
         yield
 
 
-def bertscore(predictions: Texts, references: Texts, metric: Any) -> Scores:
+@contextmanager
+def bertscore_scorer(metric: Any) -> Iterator[Any]:
+    """The package's BERTScorer, on the same model as `metric`."""
     import bert_score
 
-    baseline = Path(bert_score.__file__).parent / "rescale_baseline" / "en" / f"{MODEL}.tsv"
+    baseline = str(Path(bert_score.__file__).parent / "rescale_baseline" / "en" / f"{MODEL}.tsv")
     with old_tokenizer_methods():
-        scorer = bert_score.BERTScorer(
-            metric.model_name, LAYER, lang="en", rescale_with_baseline=True, baseline_path=str(baseline)
+        yield bert_score.BERTScorer(
+            metric.model_name, LAYER, lang="en", rescale_with_baseline=True, baseline_path=baseline
         )
-        precision, recall, f1 = (
-            100 * values.double().mean().item() for values in scorer.score(list(predictions), list(references))
-        )
+
+
+def bertscore(predictions: Texts, references: Texts, metric: Any) -> Scores:
+    with bertscore_scorer(metric) as scorer:
+        each = scorer.score(list(predictions), list(references))
+    precision, recall, f1 = (100 * values.double().mean().item() for values in each)
     return {"bertscore": f1, "bertscore-precision": precision, "bertscore-recall": recall}
 
 

@@ -36,7 +36,7 @@ def _link() -> Any:
 @dataclass(frozen=True)
 class Score:
     value: float
-    signature: str = _text(r"\S{1,300}", "a signature")
+    signature: str = _text(r"(?=.{1,300}$)\S+( \S+)?", "a signature")
     ci_low: float | None = None
     ci_high: float | None = None
     # The value of each seed, if `value` is the mean of several.

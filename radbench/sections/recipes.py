@@ -13,7 +13,7 @@ from radbench.sections.headers import HeaderRules
 from radbench.sections.pairs import Pair, pair_named
 from radbench.sections.radiologist_table import RadiologistTable, read_radiologist_table
 from radbench.sections.rule_files import read_rule_files
-from radbench.sections.section import Report
+from radbench.sections.section import Report, final_report
 
 
 class CleanRecipe:
@@ -28,10 +28,13 @@ class CleanRecipe:
         return self.exams.pair_of(description)
 
     def parse(self, text: str) -> Report:
+        """What stands above `FINAL REPORT` is a banner or a preliminary reading, unless those words are a footer."""
+        if (final := final_report(text)) and (report := clean.parse(final, self.headers)).findings:
+            return report
         return clean.parse(text, self.headers)
 
-    def parse_mimic_iii(self, final_report: str, pair: Pair) -> Report:
-        return self.parse(final_report)
+    def parse_mimic_iii(self, final: str, pair: Pair) -> Report:
+        return clean.parse(final, self.headers)
 
     def parse_mimic_cxr(self, text: str) -> Report:
         return self.parse(text)
@@ -59,8 +62,8 @@ class PaperRecipe(CleanRecipe):
         key = self.table.pair_of.get(description)
         return pair_named(key) if key else None
 
-    def parse_mimic_iii(self, final_report: str, pair: Pair) -> Report:
-        return paper.parse_mimic_iii(final_report, pair.key, self.table)
+    def parse_mimic_iii(self, final: str, pair: Pair) -> Report:
+        return paper.parse_mimic_iii(final, pair.key, self.table)
 
     def parse_mimic_cxr(self, text: str) -> Report:
         return paper.parse_mimic_cxr(text)

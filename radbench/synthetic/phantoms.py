@@ -6,6 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+# Of each finding. It leaves a third of the phantoms normal, about as in a real archive.
+_PREVALENCE = 0.25
+
 
 class Phantom(NamedTuple):
     wide_heart: bool
@@ -17,9 +20,9 @@ class Phantom(NamedTuple):
     @classmethod
     def invent(cls, rng: random.Random) -> "Phantom":
         def side() -> str | None:
-            return rng.choice(["left", "right"]) if rng.random() < 0.35 else None
+            return rng.choice(["left", "right"]) if rng.random() < _PREVALENCE else None
 
-        return cls(rng.random() < 0.35, side(), side(), rng.random() < 0.35)
+        return cls(rng.random() < _PREVALENCE, side(), side(), rng.random() < _PREVALENCE)
 
     def findings(self, rng: random.Random) -> str:
         angle, nodule = self.blunted_angle, self.nodule

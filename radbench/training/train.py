@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from radbench import __version__
 from radbench.core.errors import RadbenchError, Unavailable, count_of, warn
-from radbench.core.files import PathLike, atomic_folder, keep_out_of_git, locked, remove, write_json
+from radbench.core.files import PathLike, atomic_folder, is_marked_as_ours, keep_out_of_git, locked, remove, write_json
 from radbench.core.progress import log
 from radbench.core.settings import fields_of
 from radbench.datasets.store import Dataset, Names, Row, find_datasets, with_split
@@ -209,8 +209,8 @@ def _require_vacant(folder: Path, config: "Config", overwrite: bool) -> None:
         if config.loop.init and Path(config.loop.init).resolve() == folder.resolve():
             raise RadbenchError(f"{folder} is the run that this one starts from. Choose another --out.")
         return
-    # A run that was killed while it was being set up has left its .gitignore, and at most its assets.
-    leftovers = {ASSETS} if (folder / ".gitignore").exists() else set()
+    # A run that was killed while it was being set up has left its .gitignore, and some files with no configuration.
+    leftovers = FILES if is_marked_as_ours(folder) else ()
     if any(not entry.name.startswith(".") and entry.name not in leftovers for entry in folder.iterdir()):
         raise RadbenchError(f"{folder} is not empty, and is not a run. Choose a new folder for --out.")
 
@@ -265,10 +265,10 @@ def _record(config: "Config", datasets: Sequence[Dataset], seed: int) -> dict[st
 
 
 def _write_run(run: Run, new_assets: Path | None) -> None:
-    """The configuration comes last: a folder is a run once it has one."""
+    """The configuration goes first and comes last: a folder is a run once it has one."""
     if new_assets:
         keep_out_of_git(run.folder)  # a vocabulary and weights are derived from report text
-        for name in reversed(FILES):
+        for name in FILES:
             remove(run.folder / name)
         with atomic_folder(run.folder / ASSETS) as scratch:
             shutil.copytree(new_assets, scratch, dirs_exist_ok=True)

@@ -17,6 +17,7 @@ from radbench.models.registry import MODELS
 from radbench.synthetic.source_files import write_mimic_iii
 from tests.helpers import ROOT, TINY, as_flags, cli, command, in_subprocess, read_lines, write
 
+IMPORTS = "import sys; from radbench.cli.main import main"
 COMMANDS = [[name] for name in main.commands] + [
     ["leaderboard", name] for name in main.commands["leaderboard"].commands
 ]
@@ -90,7 +91,7 @@ def test_a_mistake_gives_one_line_and_no_traceback():
 
 
 def test_the_demo_says_that_it_is_invented_and_needs_no_torch():
-    script = "import sys; from radbench.cli.main import main; main(['demo'], standalone_mode=False); assert 'torch' not in sys.modules"
+    script = f"{IMPORTS}; main(['demo'], standalone_mode=False); assert 'torch' not in sys.modules"
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "invented" in output.splitlines()[0] and [
         line.split()[:2] for line in output.splitlines() if re.match(r" +\d  ", line)
@@ -110,9 +111,7 @@ def test_the_demo_says_that_it_is_invented_and_needs_no_torch():
 )
 def test_quick_commands_import_nothing_heavy(words, unwanted):
     write("a.txt", "one\ntwo\n")
-    script = (
-        f"import sys; from radbench.cli.main import main; main({words}, standalone_mode=False); print(*sys.modules)"
-    )
+    script = f"{IMPORTS}; main({words}, standalone_mode=False); print(*sys.modules)"
     assert not unwanted & set(
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     )

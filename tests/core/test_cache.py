@@ -56,7 +56,8 @@ def test_the_oldest_entries_go_when_it_is_full(monkeypatch):
 
 
 def test_two_processes_share_it():
-    script = "import sys; from radbench.core.cache import Cache\nfor n in range(int(sys.argv[1]), 200): Cache('work').put({f't{n}': b'T%d' % n})"
+    script = "import sys; from radbench.core.cache import Cache\n"
+    script += "for n in range(int(sys.argv[1]), 200): Cache('work').put({f't{n}': b'T%d' % n})"
     workers = [subprocess.Popen([sys.executable, "-W", "error", "-c", script, start]) for start in ("0", "50")]
     assert [worker.wait() for worker in workers] == [0, 0]
     assert shout(Cache("work"), [f"t{number}" for number in range(200)]) == []

@@ -48,7 +48,8 @@ def test_exports_hold_the_rows_in_order(data):
 
 
 def test_stats_count_words_and_leakage():
-    rows = "id,patient_id,split,findings,impression\n1,a,train,Clear lungs.,Normal.\n2,a,test,clear  lungs,Normal study.\n3,b,test,A left mass here.,Mass.\n"
+    rows = "id,patient_id,split,findings,impression\n1,a,train,Clear lungs.,Normal.\n"
+    rows += "2,a,test,clear  lungs,Normal study.\n3,b,test,A left mass here.,Mass.\n"
     radbench.build_dataset(reports=write("clinic.csv", rows))
     stats = radbench.stats(plot="figure.png")["datasets"]["clinic"]
     assert stats["sections"]["findings"] == {

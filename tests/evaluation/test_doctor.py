@@ -8,7 +8,7 @@ from tests.helpers import cli
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_verify_holds_every_metric_to_its_reference(radgraph_archive, chexbert_weights, toy_model):
+def test_verify_holds_every_metric_to_its_reference(radgraph_archive, chexbert_weights, toy_model, java):
     report = radbench.doctor(
         verify=True,
         radgraph_path=radgraph_archive,

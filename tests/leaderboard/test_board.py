@@ -46,7 +46,8 @@ def test_predictions_are_verified_and_results_self_reported(add, predictions, re
     add("result.json", "told", training_data="other")
     (table,) = make_tables(check_leaderboard())
     assert {row.name: (row.standing, row.domain) for row in table.rows} == {
-        "scored": ("verified", "in-domain"), "told": ("self-reported", "out-of-domain"), "constant": ("floor", None), "1nn": ("floor", None),
+        "scored": ("verified", "in-domain"), "told": ("self-reported", "out-of-domain"),
+        "constant": ("floor", None), "1nn": ("floor", None),
     }  # fmt: skip
     with refused("verified only if"):
         add("result.json", "cheat", standing="verified")

@@ -1,6 +1,7 @@
 import pytest
 
 from radbench import RadbenchWarning
+from radbench.core.errors import Unavailable
 from radbench.evaluation import reference_tools
 from radbench.metrics.base import Options, Pairs
 from radbench.metrics.bertscore import BertScore
@@ -9,7 +10,12 @@ from tests.helpers import refused
 
 @pytest.fixture(scope="module")
 def real_metric():
-    return BertScore()
+    metric = BertScore()
+    try:
+        metric.signature("bertscore")
+    except Unavailable as error:
+        pytest.skip(str(error))
+    return metric
 
 
 def assert_equal_to_the_package(metric, predictions, references):

@@ -30,7 +30,9 @@ def scores(name, predictions, references, tokenize="none"):
 
 
 @pytest.mark.parametrize("name", [*LEXICAL, "meteor"])
-def test_equal_to_the_reference_on_openi(name, openi_pairs):
+def test_equal_to_the_reference_on_openi(name, openi_pairs, request):
+    if name == "meteor":
+        request.getfixturevalue("java")
     assert scores(name, *openi_pairs) == pytest.approx(REFERENCES[name][1](*openi_pairs), abs=1e-9, rel=0)
 
 
@@ -102,7 +104,7 @@ def test_the_stemmer_is_nltks(openi_pairs):
         *porter._DOUBLE_SUFFIXES,
         *porter._DERIVATIONS,
         *porter._ENDINGS,
-        *"s ies ied eed ed ing y e ll ion alli ally logy sses".split(),
+        *["s", "ies", "ied", "eed", "ed", "ing", "y", "e", "ll", "ion", "alli", "ally", "logy", "sses"],
         "",
     ]
     roots = [
@@ -134,7 +136,7 @@ def test_keys_too_wide_to_pack_are_sorted_all_the_same():
     assert (keys.tolist(), starts.tolist()) == ([1, 2**62, 2**62], [1, 0, 2])
 
 
-def test_worked_examples():
+def test_worked_examples(java):
     rouge = scores("rouge", ["2 cm nodules; small effusion."], ["Small bilateral effusions, 2.5 cm nodule."])
     assert list(rouge.values()) == pytest.approx([83.3333, 20, 50], abs=1e-4)
     result = radbench.evaluate(
@@ -145,7 +147,7 @@ def test_worked_examples():
     )
 
 
-def test_meteor_of_a_perfect_match_and_of_text_that_would_break_its_pipe():
+def test_meteor_of_a_perfect_match_and_of_text_that_would_break_its_pipe(java):
     predictions = [
         EXAMPLE_REFERENCES[0],
         *EXAMPLE_PREDICTIONS[1:],
@@ -162,7 +164,7 @@ def test_meteor_of_a_perfect_match_and_of_text_that_would_break_its_pipe():
     assert each[3] == each[4] > 0 and each[5:].tolist() == [100, 0]
 
 
-def test_a_published_system_gets_its_published_scores(shared):
+def test_a_published_system_gets_its_published_scores(shared, java):
     folder = shared / "openi/cvt2distilgpt2"
     result = radbench.evaluate(
         folder / "predictions.jsonl",

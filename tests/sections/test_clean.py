@@ -17,6 +17,8 @@ RULES = CleanRecipe()
     ("text", "findings", "impression"),
     [
         ("Findings: Clear.\nImpression: Normal.", "Clear.", "Normal."),
+        ("IMPRESSION: Early.\nFINAL REPORT\nFINDINGS: Clear.\nIMPRESSION: Normal.", "Clear.", "Normal."),
+        ("FINDINGS: Clear.\nIMPRESSION: Normal.\nNOTE: This is the FINAL REPORT", "Clear.", "Normal."),
         ("findings: clear.\nimpression: normal.", "clear.", "normal."),
         (" FINDINGS:\n IMPRESSION:\n Normal.\n\n CT HEAD: Clear.", "Clear.", "Normal."),
         ("FINDINGS\nClear.\n\nIMPRESSION\nNormal.", "Clear.", "Normal."),
@@ -111,7 +113,8 @@ def test_the_rules_agree_with_the_radiologists_table(shared):
 
 
 def test_a_hospital_extends_the_rules():
-    rules = '[headers.keywords]\nfindings = ["Befund"]\nimpression = ["Beurteilung"]\n[exams.descriptions]\nct-chest = ["Thorax nativ"]\n'
+    rules = '[headers.keywords]\nfindings = ["Befund"]\nimpression = ["Beurteilung"]\n'
+    rules += '[exams.descriptions]\nct-chest = ["Thorax nativ"]\n'
     path = write("ours.toml", rules.replace("\n", "\r\n").encode("utf-16"))
     report = explain_sections("Befund: Frei.\nBeurteilng: Normal.", section_map=path)
     assert (report.findings, report.impression, report.sections[0].rule) == ("Frei.", "Normal.", "keyword 'befund'")

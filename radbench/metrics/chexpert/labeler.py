@@ -35,7 +35,7 @@ def _any_of(phrases: Iterable[str], end: str = r"(?!\w)") -> re.Pattern[str]:
 
 class _Observation:
     def __init__(self, rules: dict[str, Any]) -> None:
-        self.mentions = _any_of(rules["mentions"], end=r"\w*")
+        self.mentions = re.compile(rf"\b(?=\w)(?:{'|'.join(rules['mentions'])})\w*")
         self.unless = _any_of(rules.get("unless", ()), end="")
         self.hints = _any_of(rules.get("uncertain", ()))
         self.is_sized, self.is_hedged = rules.get("size", False), rules.get("hedged", True)

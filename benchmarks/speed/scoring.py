@@ -1,0 +1,88 @@
+"""evaluate beside rouge-score and pycocoevalcap; compare beside evaluate; and the time to start.
+
+python benchmarks/speed/scoring.py DATA_FOLDER_WITH_OPENI [PAIRS]
+"""
+
+import json
+import math
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import describe_machine, report, require_agreement, time_command, time_function, time_radbench
+
+METRICS = ["rouge", "bleu", "rougeL-coco", "cider"]
+
+
+def distinct_findings(data: Path, count: int) -> list[str]:
+    """Real sentences in new combinations, five to a text, so that no two texts are alike."""
+    import radbench
+
+    rng, texts = random.Random(0), {}
+    sentences = [
+        part for text in radbench.load_dataset("openi", data=data).findings for part in text.rstrip(".").split(". ")
+    ]
+    while len(texts) < count:
+        texts[". ".join(rng.choices(sentences, k=5)) + "."] = None
+    return list(texts)
+
+
+def write_texts(path: Path, column: str, texts: list[str]) -> Path:
+    path.write_text("".join(json.dumps({"id": f"r{at}", column: text}) + "\n" for at, text in enumerate(texts)))
+    return path
+
+
+def peer(predictions: list[str], references: list[str]) -> dict[str, float]:
+    from radbench.evaluation.reference_tools import REFERENCES
+
+    return {key: value for name in METRICS for key, value in REFERENCES[name][1](predictions, references, None).items()}
+
+
+def main(data: Path, pairs: int) -> None:
+    describe_machine()
+    texts = distinct_findings(data, max(2 * pairs, 6000))
+    options = ["--metrics", ",".join(METRICS), "--json"]
+    with tempfile.TemporaryDirectory() as name:
+
+        def files(size: int, systems: int = 1) -> list[object]:
+            paths = [
+                write_texts(Path(name) / f"{n}.jsonl", "prediction", texts[n * size : (n + 1) * size])
+                for n in range(1, systems + 1)
+            ]
+            return [
+                *paths,
+                "--references",
+                write_texts(Path(name) / "references.jsonl", "reference", texts[:size]),
+                *options,
+            ]
+
+        for size in (pairs // 10, pairs):
+            ours = time_radbench("evaluate", *files(size), "--tokenize", "none", repeats=3)
+            theirs = time_function(peer, texts[size : 2 * size], texts[:size])
+            scores = json.loads(ours.output)["results"][0]["scores"]
+            require_agreement(
+                all(math.isclose(scores[key]["value"], value, abs_tol=1e-9) for key, value in theirs.output.items()),
+                "a score",
+            )
+            report(f"evaluate, {size:,} pairs", ours, theirs)
+
+        first, second, *rest = files(2000, systems=2)
+        compared = time_radbench("compare", first, second, *rest, repeats=5)
+        alone = [time_radbench("evaluate", path, *rest, repeats=5) for path in (first, second)]
+        values = [json.loads(timing.output)["results"][0]["scores"]["cider"]["value"] for timing in alone]
+        difference = json.loads(compared.output)["results"][0]["comparisons"][0]["differences"]["cider"]["value"]
+        require_agreement(math.isclose(difference, values[1] - values[0], abs_tol=1e-9), "the difference")
+        both = sum(timing.seconds for timing in alone)
+        print(
+            f"compare, 2,000 pairs, 10,000 resamples: {compared.seconds:.2f} s, {compared.peak_gb:.2f} GB; "
+            f"{compared.seconds / both:.2f} of evaluate on both files"
+        )
+
+        importing = time_command([sys.executable, "-c", "import rouge_score.rouge_scorer"], repeats=5)
+        report("--help", time_radbench("--help", repeats=5), importing)
+        report("evaluate, 100 pairs", time_radbench("evaluate", *files(100), repeats=5), importing)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 50_000)

@@ -53,7 +53,7 @@ def train(
 
 
 def _show_plan(model: str, arguments: dict[str, Any]) -> None:
-    from radbench.training.train import plan_training
+    from radbench.training.planning import plan_training
 
     plan = plan_training(model, arguments["dataset"], settings=arguments["settings"], data=arguments["data"])
     heading(f"Settings of {model}, for --set KEY=VALUE")

@@ -47,7 +47,7 @@ class LabelTable:
         for place, cells in read_table(path, columns):
             labels = tuple(_value(cells[name], name, f"{path}, {place}") for name in OBSERVATIONS)
             if "id" in cells:
-                if self._by_id.setdefault(cells["id"].strip(), labels) != labels:
+                if self._by_id.setdefault(cells["id"], labels) != labels:
                     raise RadbenchError(f"{path}, {place}: this id already has other labels. Keep one row for each id.")
             elif "text" not in cells:
                 raise RadbenchError(f"{path} has neither an 'id' nor a 'Reports' column. Add one to match its rows by.")

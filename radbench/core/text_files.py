@@ -95,7 +95,7 @@ def open_text(path: PathLike) -> Iterator[IO[str]]:
         head = stream.read(512)
         stream.seek(0)
         encoding = encoding_of(head)
-        if encoding == "utf-8-sig" and b"\0" in head:
+        if encoding == "utf-8-sig" and head.count(0) > 2:
             raise RadbenchError(f"{path} is not a text file. Save it as CSV, JSON Lines, Parquet or .xlsx.")
         yield io.TextIOWrapper(stream, encoding, OR_WINDOWS_1252)
 

@@ -19,7 +19,7 @@ def read_split(cell: str, path: Path, place: str) -> str:
 def read_splits(path: Path, normal_id: Callable[[str], str] = str) -> dict[str, str]:
     splits: dict[str, str] = {}
     for place, cells in read_table(path, [ID, SPLIT]):
-        key, split = normal_id(cells["id"].strip()), read_split(cells["split"], path, place)
+        key, split = normal_id(cells["id"]), read_split(cells["split"], path, place)
         if splits.setdefault(key, split) != split:
             raise RadbenchError(f"{path}, {place}: {masked(key)} is in both {splits[key]} and {split}. Keep one.")
     if not splits:

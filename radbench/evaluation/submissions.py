@@ -8,7 +8,8 @@ from typing import Any
 
 from radbench.core.columns import ID, PATIENT, Column
 from radbench.core.errors import RadbenchError, count_of, first_few
-from radbench.core.tables import Record, as_text, is_plain_lines, read_objects, read_table
+from radbench.core.records import Record, as_text, read_objects
+from radbench.core.tables import is_plain_lines, read_table
 from radbench.core.text_files import lines_of
 
 # A path; a list of texts; a dictionary or series from id to text; or a data frame or list of rows with named columns.
@@ -67,12 +68,12 @@ def _numbered(texts: Iterable[Any], origin: str) -> Texts:
 def _keyed(records: Iterable[Record], column: Column, origin: str) -> Texts:
     by_id, patients, doubled = {}, {}, Counter[str]()
     for place, cells in records:
-        if not (key := cells["id"].strip()):
+        if not (key := cells["id"]):
             raise RadbenchError(f"{origin}, {place}: the id is empty. Fill it in, or remove the row.")
         if key in by_id:
             doubled[key] += 1
         by_id[key] = cells[column.name]
-        if patient := cells.get("patient_id", "").strip():
+        if patient := cells.get("patient_id", ""):
             patients[key] = patient
     if doubled:
         raise RadbenchError(

@@ -11,7 +11,7 @@ from radbench.leaderboard.entry import Entry
 from radbench.metrics.chexpert.labeler import rule_labeler
 
 _HEADER = re.compile(r"(?i)\b(findings|impression|indication|final report)\s*:\s|\[\*\*")
-_STATEMENT = re.compile(r"(?i)(?<![\w-])(no|is|are|was|were|there|seen|noted|without|unremarkable|stable|mild|small) ")
+_STATEMENT = re.compile(r"(?i)(?<![\w-])(no|is|are|was|were|there|seen|noted) |\w\.$")
 _CLINICAL = re.compile(
     r"(?i)\b(lungs?|acute|cardiopulmonary|intracranial|abnormalit|unremarkable|bilateral|normal limits)"
 )

@@ -100,7 +100,7 @@ def _own_rows(path: Path) -> list[Row]:
         return [{"id": file.relative_to(root).as_posix(), "image": str(file)} for file in files]
     texts = read_texts(path, _FINDINGS)
     records = () if texts.by_position else read_table(path, [ID, _BACKGROUND])
-    backgrounds = {cells["id"].strip(): cells.get("background", "") for _, cells in records}
+    backgrounds = {cells["id"]: cells.get("background", "") for _, cells in records}
     return [{"id": key, "findings": text, "background": backgrounds.get(key, "")} for key, text in texts.by_id.items()]
 
 

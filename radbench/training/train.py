@@ -1,48 +1,37 @@
-"""Setting up a run: a new one, one that starts from another, or one that goes on."""
+"""Training into a run folder."""
 
 import platform
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from radbench import __version__
-from radbench.core.errors import RadbenchError, Unavailable, count_of, warn
+from radbench.core.errors import RadbenchError, count_of, warn
 from radbench.core.files import PathLike, atomic_folder, is_marked_as_ours, keep_out_of_git, locked, remove, write_json
 from radbench.core.progress import log
-from radbench.core.settings import fields_of
-from radbench.datasets.store import Dataset, Names, Row, find_datasets, with_split
-from radbench.models.registry import BASELINES, model_class
+from radbench.datasets.store import Dataset, Names
+from radbench.training.devices import accelerator_for
+from radbench.training.planning import (
+    count_parameters,
+    new_config,
+    resumed_config,
+    rows_of,
+    training_sets,
+    write_assets,
+)
 from radbench.training.run import ASSETS, CONFIG, FILES, LAST, SCHEMA_VERSION, Run
 
 if TYPE_CHECKING:
     from accelerate import Accelerator
 
-    from radbench.models.base import Example, Model
+    from radbench.models.base import Example
     from radbench.training.config import Config
 
-# What may differ from the run named by `init`: none of these changes the meaning of its weights.
-_FREE_AFTER_INIT = {"dropout", "freeze_embeddings", "backbone", "features", "labels", "source", "attention_penalty"}
-# What may change on resuming.
-_FREE_ON_RESUME = {
-    "epochs", "max_steps", "patience", "lr", "clip_norm", "accumulation", "precision", "checkpoint_minutes", "threads",
-    "features", "backbone", "init", "labeler", "radgraph_path", "bertscore_path",
-}  # fmt: skip
 _DEFAULT_SEED = 0
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What `train` would do."""
-
-    settings: dict[str, Any]
-    help: dict[str, str]
-    # None if a pretrained model that it depends on cannot be reached.
-    parameters: int | None
 
 
 def train(
@@ -58,14 +47,14 @@ def train(
 ) -> Run:
     """Train a model into the run folder `out`. With `resume`, a run there goes on with its own settings."""
     folder, given = Path(out), dict(settings or {})
-    datasets = _training_sets(model, dataset, data)
+    datasets = training_sets(model, dataset, data)
     if seed is not None and seed < 0:
         raise RadbenchError(f"The seed must be 0 or more, not {seed}.")
     stored = Run.open(folder) if resume and (folder / CONFIG).exists() else None
-    config = _resumed_config(stored, model, datasets, seed, given) if stored else _new_config(model, datasets, given)
+    config = resumed_config(stored, model, datasets, seed, given) if stored else new_config(model, datasets, given)
     seed = stored.config["seed"] if stored else _DEFAULT_SEED if seed is None else seed
     with (
-        _accelerator(config) as accelerator,
+        accelerator_for(config) as accelerator,
         locked(folder, wait=False) if accelerator.is_main_process else nullcontext(),
     ):
         if accelerator.is_main_process and not stored:
@@ -81,12 +70,12 @@ def _train(run: Run, config: "Config", datasets: Sequence[Dataset], accelerator:
     from radbench.training.checkpoints import Position, read_checkpoint
     from radbench.training.loop import Loop
 
-    rows = _rows(datasets, "train")
+    rows = rows_of(datasets, "train")
     # All that can refuse a setting comes before the folder is touched, so a typing error costs no run.
     with tempfile.TemporaryDirectory() as scratch:
         assets = Path(scratch) if is_new else run.folder / ASSETS
         if is_new:
-            _write_assets(config, rows, assets)
+            write_assets(config, rows, assets)
         torch.manual_seed(run.config["seed"])
         model = config.model_class(config.model, assets)
         position, moments = Position(), dict[int, Any]()
@@ -98,10 +87,10 @@ def _train(run: Run, config: "Config", datasets: Sequence[Dataset], accelerator:
         else:
             model.initialize(rows)
         objective = config.objective_class(model, config.objective, config.loop.monitor)
-        training, validation = model.training_examples(rows), model.training_examples(_rows(datasets, "validation"))
+        training, validation = model.training_examples(rows), model.training_examples(rows_of(datasets, "validation"))
         run.config.update(
             monitor=objective.monitor,
-            parameters=_count_parameters(model),
+            parameters=count_parameters(model),
             examples=_count_examples(training, validation),
         )
         accelerator.wait_for_everyone()
@@ -111,91 +100,6 @@ def _train(run: Run, config: "Config", datasets: Sequence[Dataset], accelerator:
             _announce(run, accelerator)
     accelerator.wait_for_everyone()
     Loop(run, config.loop, objective, accelerator, position, moments).fit(training, validation)
-
-
-def plan_training(
-    model: str, dataset: Names = (), *, settings: Mapping[str, Any] | None = None, data: PathLike = "data"
-) -> Plan:
-    """The settings and the size of a model. Without a dataset, its vocabulary is empty."""
-    datasets = _training_sets(model, dataset, data) if dataset else []
-    config = _new_config(model, datasets, dict(settings or {}))
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            _write_assets(config, _rows(datasets, "train") if datasets else [], Path(scratch))
-            parameters = _count_parameters(config.model_class(config.model, Path(scratch)))
-        except Unavailable as error:
-            warn(f"The parameters cannot be counted. {error}")
-            parameters = None
-    return Plan(config.values(), config.help(), parameters)
-
-
-def _training_sets(model: str, names: Names, data: PathLike) -> list[Dataset]:
-    """A glob may take in test-only pairs, which are passed over."""
-    if model in BASELINES:
-        raise RadbenchError(f"{model} needs no training. Run radbench predict {model}.")
-    reads_images = model_class(model).reads_images
-    datasets = with_split(find_datasets(names, data), "train")
-    for each in datasets:
-        if reads_images not in (None, each.has_images):
-            wanted = "an image dataset, built with --images" if reads_images else "findings and impressions"
-            raise RadbenchError(f"{model} cannot train on {each.name}: it needs {wanted}. Choose another dataset.")
-    return datasets
-
-
-def _rows(datasets: Sequence[Dataset], split: str) -> list[Row]:
-    return [row for dataset in with_split(datasets, split) for row in dataset.rows(split)]
-
-
-def _new_config(model: str, datasets: Sequence[Dataset], given: dict[str, Any]) -> "Config":
-    model_class(model)
-    from radbench.training.config import Config
-
-    names = [dataset.name for dataset in datasets]
-    config = Config.resolve(model, names, given)
-    if not config.loop.init:
-        if config.objective_class.needs_init and datasets:
-            raise RadbenchError(
-                f"{config.loop.objective} fine-tunes a trained model. Name its run with --set init=RUN."
-            )
-        return config
-    parent = Run.open(config.loop.init)
-    if parent.config["model"].lower() != model.lower():
-        raise RadbenchError(f"{parent.folder} is a run of {parent.config['model']}, not {model}. Train that model.")
-    keys = [item.name for item in fields_of(config.model)]
-    inherited = {key: value for key, value in parent.config["settings"].items() if key in keys}
-    config = Config.resolve(model, names, inherited | given)
-    _require_same(config, inherited, _FREE_AFTER_INIT, parent)
-    return config
-
-
-def _resumed_config(
-    run: Run, model: str, datasets: Sequence[Dataset], seed: int | None, given: dict[str, Any]
-) -> "Config":
-    from radbench.training.config import Config
-
-    cure = "Resume with what it was started with, or train into a new folder."
-    if model.lower() != run.config["model"].lower() or seed not in (None, run.config["seed"]):
-        raise RadbenchError(f"{run.folder} is a run of {run.config['model']} with seed {run.config['seed']}. {cure}")
-    fingerprints = {dataset.name: dataset.fingerprint for dataset in datasets}
-    if list(fingerprints.items()) != list(run.config["datasets"].items()):
-        then, now = (
-            ", ".join(f"{name} {mark}" for name, mark in each.items())
-            for each in (run.config["datasets"], fingerprints)
-        )
-        raise RadbenchError(
-            f"The dataset has changed since {run.folder} began: its fingerprint was {then}, and is {now}. {cure}"
-        )
-    config = Config.resolve(model, list(fingerprints), run.config["settings"] | given)
-    _require_same(config, run.config["settings"], _FREE_ON_RESUME, run)
-    return config
-
-
-def _require_same(config: "Config", earlier: Mapping[str, Any], free: set[str], run: Run) -> None:
-    for key, value in config.values().items():
-        if key not in free and earlier.get(key, value) != value:
-            raise RadbenchError(
-                f"{run.folder} has {key}={earlier[key]}, which cannot change to {value}. Leave it unset."
-            )
 
 
 def _require_vacant(folder: Path, config: "Config", overwrite: bool) -> None:
@@ -213,43 +117,6 @@ def _require_vacant(folder: Path, config: "Config", overwrite: bool) -> None:
     leftovers = FILES if is_marked_as_ours(folder) else ()
     if any(not entry.name.startswith(".") and entry.name not in leftovers for entry in folder.iterdir()):
         raise RadbenchError(f"{folder} is not empty, and is not a run. Choose a new folder for --out.")
-
-
-@contextmanager
-def _accelerator(config: "Config") -> Iterator["Accelerator"]:
-    import torch
-    from accelerate import Accelerator, DistributedDataParallelKwargs
-    from accelerate.state import AcceleratorState
-
-    has_gpu, precision = torch.cuda.is_available(), config.loop.precision
-    if precision == "auto":
-        precision = "bf16" if has_gpu and torch.cuda.is_bf16_supported(including_emulation=False) else "no"
-    if precision == "fp16" and not has_gpu:
-        raise RadbenchError("precision=fp16 needs a GPU. Use bf16, or leave it unset.")
-    threads = torch.get_num_threads()
-    # Accelerate keeps the first precision of a process for good, and a suite trains many runs in one.
-    AcceleratorState._reset_state()
-    accelerator = Accelerator(
-        cpu=not has_gpu,
-        mixed_precision=precision,
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)],
-    )
-    torch.set_num_threads(config.loop.threads or threads)
-    try:
-        yield accelerator
-    except torch.OutOfMemoryError:
-        raise RadbenchError(
-            "The GPU is out of memory. Run again with --resume --set accumulation=4, or more."
-        ) from None
-    finally:
-        torch.set_num_threads(threads)
-
-
-def _write_assets(config: "Config", rows: Sequence[Row], assets: Path) -> None:
-    if config.loop.init:
-        shutil.copytree(Path(config.loop.init) / ASSETS, assets, dirs_exist_ok=True)
-    else:
-        config.model_class.write_assets(config.model, rows, assets)
 
 
 def _record(config: "Config", datasets: Sequence[Dataset], seed: int) -> dict[str, Any]:
@@ -273,10 +140,6 @@ def _write_run(run: Run, new_assets: Path | None) -> None:
         with atomic_folder(run.folder / ASSETS) as scratch:
             shutil.copytree(new_assets, scratch, dirs_exist_ok=True)
     write_json(run.folder / CONFIG, run.config)
-
-
-def _count_parameters(model: "Model") -> int:
-    return sum(parameter.numel() for parameter in model.parameters())
 
 
 def _count_examples(training: Sequence["Example"], validation: Sequence["Example"]) -> dict[str, int]:

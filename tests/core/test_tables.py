@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from radbench import RadbenchError
 from radbench.core import limits
 from radbench.core.columns import ID, TEXT
-from radbench.core.tables import read_objects, read_table
+from radbench.core.records import read_objects
+from radbench.core.tables import read_table
 from tests.helpers import refused, write
 
 ROWS = [{"id": "0052", "text": 'Opacité of 5 µm; "target-like",\nat L4\\5 \\'}, {"id": "52", "text": ""}]
@@ -74,6 +75,7 @@ def test_workbooks_parquet_and_frames_read_alike():
 
 
 def test_ids_that_are_numbers_become_their_digits():
+    assert [row["id"] for row in read(write("t.csv", "id,text\n 7.0 ,a\n07,b\n7.5,c"))] == ["7", "07", "7.5"]
     assert [row["id"] for row in read(write("t.jsonl", '{"id": 7, "text": ""}\n{"id": 8.0, "text": ""}'))] == ["7", "8"]
 
 

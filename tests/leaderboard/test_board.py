@@ -74,7 +74,7 @@ def test_seeds_become_a_mean_and_a_spread_and_adding_twice_loses_nothing(add, re
 
 @pytest.mark.parametrize(
     "change",
-    [{"fingerprint": "0123"}, {"signature": "rouge1|stem:none"}, {"subset": "unseen"}, {"split": "validation"}],
+    [{"fingerprint": "0123"}, {"signature": "rouge1|stem:none"}, {"subset": "unseen"}, {"split": "external"}],
 )
 def test_only_like_is_ranked_with_like(change, add, result):
     for name in ("one", "two"):

@@ -7,6 +7,7 @@ import torch
 import radbench
 from radbench import RadbenchWarning
 from radbench.core.observations import OBSERVATIONS
+from radbench.datasets.store import find_datasets
 from radbench.training.label import load_labeler
 from radbench.training.objectives.coherence import Coherence, CoherenceSettings
 from radbench.training.run import Run
@@ -102,9 +103,7 @@ def test_frozen_word_vectors_stay_and_another_backbone_is_refused(image_data):
 def test_the_coherence_loss_reaches_the_decoder_and_not_the_labeler(half_trained, labeler, image_data):
     model = Run.open(half_trained).load()
     objective = Coherence(model, CoherenceSettings(str(labeler), nll_weight=0), None).train()
-    objective(
-        model.encode(radbench.load_dataset("*images", "train", data=image_data).to_dict("records")[:8])
-    ).backward()
+    objective(model.encode(find_datasets("*images", image_data)[0].rows("train")[:8])).backward()
     assert all(
         parameter.grad.abs().sum() > 0 for name, parameter in model.decoder.named_parameters() if "key.bias" not in name
     )

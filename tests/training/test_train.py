@@ -14,9 +14,9 @@ from radbench import RadbenchWarning
 from radbench.synthetic.source_files import write_reports
 from radbench.training.config import LoopSettings
 from radbench.training.objectives.likelihood import Likelihood
+from radbench.training.planning import plan_training
 from radbench.training.run import Run
 from radbench.training.schedule import epoch_batches, has_stalled, learning_rate
-from radbench.training.train import plan_training
 from tests.helpers import TINY, as_flags, command, files_limited_to, refused, snapshot, write
 
 EXACT = TINY | {"dropout": 0, "max_steps": 6, "lr": 1e-3}
@@ -179,11 +179,11 @@ def test_an_epoch_has_each_example_once_in_batches_of_like_length():
     assert all(max(batch) - min(batch) < 10 for batch in batches) and batches != epoch_batches(range(103), 10, 0, 1)
 
 
-def test_self_critical_training_raises_its_reward_on_held_out_data(train, summarizer):
+def test_self_critical_training_raises_its_reward_on_held_out_data(train):
     run = train(
         settings={
             "objective": "scst",
-            "init": summarizer,
+            "init": train("start", TINY | {"epochs": 4}).folder,
             "rewards": "rougeL",
             "nll_weight": 0,
             "samples": 4,

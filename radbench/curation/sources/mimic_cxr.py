@@ -73,12 +73,12 @@ class MimicCxr(Source):
         views = self._views() if self.request.images else {}
         splits: dict[str, str] = {}
         for place, cells in read_table(path, [_DICOM if self.request.images else _DICOM.optional(), _STUDY, SPLIT]):
-            study = cells["study_id"].strip().lower().removeprefix("s").removesuffix(".0")
+            study = cells["study_id"].lower().removeprefix("s")
             split = read_split(cells["split"], path, place)
             if splits.setdefault(study, split) != split:
                 raise RadbenchError(f"{path}, {place}: study {study} is in two splits. Use the official file.")
             if self.request.images:
-                dicom = cells["dicom_id"].strip()
+                dicom = cells["dicom_id"]
                 self.images.append(Image(f"mimic-cxr:{dicom}", f"mimic-cxr:s{study}", study, views.get(dicom)))
         return splits
 
@@ -90,7 +90,7 @@ class MimicCxr(Source):
             return {}
         self.record_hash(paths[0])
         rows = read_table(paths[0], [_DICOM, Column("ViewPosition", ("view",))])
-        return {cells["dicom_id"].strip(): cells["ViewPosition"].strip() or None for _, cells in rows}
+        return {cells["dicom_id"]: cells["ViewPosition"].strip() or None for _, cells in rows}
 
     def image_split_shares(self) -> tuple[int, int] | None:
         return (70, 10) if isinstance(self.request.recipe, PaperRecipe) else None

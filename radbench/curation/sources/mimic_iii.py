@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from radbench.core import limits
 from radbench.core.errors import RadbenchError, first_few
+from radbench.core.records import plain_id
 from radbench.core.text_files import OR_WINDOWS_1252, unix_lines
 from radbench.curation.discovery import named
 from radbench.curation.notes_reader import read_notes
@@ -72,7 +73,7 @@ class MimicIII(Source):
         is_paper = isinstance(recipe, PaperRecipe)
         pair = recipe.pair_of(row["description"])
         assert pair is not None
-        row_id, patient = (row[name].strip().removesuffix(".0") for name in ("row_id", "subject_id"))
+        row_id, patient = plain_id(row["row_id"]), plain_id(row["subject_id"])
         if not row_id.isdecimal() or len(row_id) > 18 or not patient:
             raise RadbenchError(
                 f"{self.path}: candidate report {count:,} has no whole number as ROW_ID, or no SUBJECT_ID. "

@@ -45,11 +45,11 @@ class OwnReports(Source):
         listed = read_splits(self.request.splits) if self.request.splits else None
         known: dict[str, tuple[str, str]] = {}
         for position, (path, place, cells, split) in enumerate(track(self._rows(), f"Reading {self.path.name}"), 1):
-            key = cells.get("id", f"{dataset}:{position}").strip()
+            key = cells.get("id", f"{dataset}:{position}")
             if not key:
                 raise RadbenchError(f"{path}, {place}: the id is empty. Fill it in, or remove the id column.")
             report = self._report(cells, path)
-            patient = cells.get("patient_id", "").strip()
+            patient = cells.get("patient_id", "")
             # Without a patient, equal texts may well be two people's normal studies. Under one id, they are not.
             identity = (patient or key, report_hash(report))
             if listed is not None:

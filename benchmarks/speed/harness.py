@@ -85,7 +85,7 @@ def describe_machine() -> None:
 if __name__ == "__main__":
     from importlib import import_module
 
-    sys.path.append(str(ROOT))
+    sys.path.insert(0, str(ROOT))
     module, name, call_file = sys.argv[1:]
     value = getattr(import_module(module), name)(*pickle.loads(Path(call_file).read_bytes()))
     Path(call_file).write_bytes(pickle.dumps(value))

@@ -75,16 +75,15 @@ def compare(
 
 
 def _named(sources: Sequence[Source]) -> dict[str, Source]:
-    """Files go by their names, or by their paths if two names are alike."""
-    stems = [
-        Path(source).name.partition(".json")[0] if is_path(source) else f"system {at}"
-        for at, source in enumerate(sources, 1)
+    """Files go by their names, or if two are alike by the parts in which their paths differ."""
+    paths = [Path(source if is_path(source) else f"system {at}") for at, source in enumerate(sources, 1)]
+    stems = [path.name.partition(".json")[0] for path in paths]
+    differences = [
+        "/".join(part for part in path.parts if not all(part in other.parts for other in paths)) for path in paths
     ]
-    paths = [str(source) if is_path(source) else stem for source, stem in zip(sources, stems, strict=True)]
-    numbered = [f"{path} ({at})" for at, path in enumerate(paths, 1)]
-    return dict(
-        zip(next(names for names in (stems, paths, numbered) if len(set(names)) == len(names)), sources, strict=True)
-    )
+    numbered = [f"{stem} ({at})" for at, stem in enumerate(stems, 1)]
+    names = next(names for names in (stems, differences, numbered) if all(names) and len(set(names)) == len(names))
+    return dict(zip(names, sources, strict=True))
 
 
 def _compare_on(systems: dict[str, Scored]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from radbench.core.files import PathLike, write_text
 from radbench.core.observations import OBSERVATIONS
 from radbench.core.templates import environment
 from radbench.evaluation.scoring import Scored
+from radbench.metrics.chexpert.score import CheXpertScore
 from radbench.metrics.label_metric import LabelMetric
 
 _LABEL_WORDS = {1: "positive", 0: "negative", -1: "uncertain", None: "not mentioned"}
@@ -37,6 +38,8 @@ def _rows(scored: Scored, keys: Sequence[str]) -> list[list[Any]]:
         for key, values in metric.scores(scored.rows[name]).items()
     }
     labeler = next((metric for metric in scored.metrics.values() if isinstance(metric, LabelMetric)), None)
+    if not (labeler or scored.benchmark.anatomies_besides_chest()):
+        labeler = CheXpertScore()
     pairs = scored.pairs
     labels = labeler.labels(pairs) if labeler else [()] * len(pairs.texts)
     return [

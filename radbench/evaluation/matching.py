@@ -50,6 +50,10 @@ class Benchmark:
         )
         return replace(self, ids=ids, references=references, patients=patients, subset=subset)
 
+    def anatomies_besides_chest(self) -> list[str]:
+        known = self.dataset.column(self.split, "anatomy") if self.dataset and self.split else []
+        return sorted(set(known) - {None, "chest"})
+
     def in_own_order(self, values: Sequence[T]) -> list[T]:
         """From one value for each row of the dataset's split, to one for each example here."""
         assert self.dataset and self.split

@@ -37,16 +37,14 @@ class Selection:
         dataset = benchmark.dataset
         task = self.preset or (dataset.manifest["task"] if dataset else "summarization")
         options = replace(Options(tokenize="spacy" if task == "generation" else "words"), **self.options)
-        anatomy = dataset.manifest.get("anatomy") if dataset else None
         chosen = {}
         for name in self._names(task):
-            if metric_class(name).chest_only and anatomy not in (None, "chest"):
-                if not self.metrics:  # the paper scores its chest labeler on chest X-rays alone
+            if metric_class(name).chest_only and (others := benchmark.anatomies_besides_chest()):
+                problem = f"{name} knows only chest X-rays, but {benchmark.name} is of the {', '.join(others)}."
+                if self.metrics or self.preset:
+                    warn(f"{problem} {'Its score means little' if self.metrics else 'It is left out'}.")
+                if not self.metrics:  # the paper, too, scores its chest labeler on chest X-rays alone
                     continue
-                warn(
-                    f"{name} knows only the findings of chest X-rays, but {benchmark.name} is of the {anatomy}. "
-                    "Its score means little."
-                )
             try:
                 if (name, options) not in self._made:
                     self._made[name, options] = create_metric(name, options)

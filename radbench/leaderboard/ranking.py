@@ -167,26 +167,24 @@ def _add_floors(table: Table) -> None:
 
 
 def _rank(table: Table) -> None:
-    """A rank is one more than the number of systems that are clearly better."""
+    """One more than the number of systems that are clearly better, and never worse than a lower score's rank."""
     key = table.ranked_by
     rows = sorted(table.rows, key=lambda row: (-row.result.scores[key].value, row.name))
-    table.rows = [
-        row
-        if row.result.scores[key].ci_low is None
-        else replace(row, rank=1 + sum(is_better(other.result, row.result, key) for other in rows[:at]))
-        for at, row in enumerate(rows)
-    ]
+    rank = len(rows)
+    for at, row in reversed(list(enumerate(rows))):
+        if row.result.scores[key].ci_low is not None:
+            rank = min(rank, 1 + sum(_is_better(other.result, row.result, key) for other in rows[:at]))
+            rows[at] = replace(row, rank=rank)
+    table.rows = rows
 
 
-def is_better(first: BoardResult, second: BoardResult, key: str) -> bool:
+def _is_better(first: BoardResult, second: BoardResult, key: str) -> bool:
     """By the paired bootstrap where both have replicates of the same draws, else by intervals that do not overlap."""
     ours, theirs = first.scores[key], second.scores[key]
-    deviations = [unpack(score.replicates) for score in (ours, theirs) if score.replicates]
-    if (
-        first.draws_hash
-        and first.draws_hash == second.draws_hash
-        and len(deviations) == 2
-        and first.draws == second.draws
-    ):
-        return interval(ours.value - theirs.value + np.subtract(*np.array(deviations)))[0] > 0
+    has_same_draws = first.draws_hash and (first.draws_hash, first.draws) == (second.draws_hash, second.draws)
+    if has_same_draws and ours.replicates and theirs.replicates:
+        deviations = np.array([unpack(ours.replicates), unpack(theirs.replicates)])
+        # Draws on which the two are equal must not pass for a lead because of how replicates are stored.
+        rounding = np.finfo(np.float16).eps * np.abs(deviations).sum(axis=0) + 1e-6
+        return interval(ours.value - theirs.value + deviations[0] - deviations[1] - rounding)[0] > 0
     return ours.ci_low is not None and theirs.ci_high is not None and ours.ci_low > theirs.ci_high

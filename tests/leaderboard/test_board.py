@@ -102,6 +102,13 @@ def test_a_paired_test_separates_what_intervals_cannot(add, predictions, data):
     assert [row.rank for row in make_tables(check_leaderboard("told"))[0].rows] == [1, 1, 1, 1, 5]
 
 
+def test_one_error_is_no_lead_over_a_perfect_system(add):
+    references = write("references.txt", "".join(f"w{number} a b\n" for number in range(97)))
+    for name, first in (("perfect", "w0 a b"), ("one", "w0"), ("two", "w0 a"), ("three", "x")):
+        add(write("p.txt", references.read_text().replace("w0 a b", first)), name, references=references)
+    assert set(ranks()[0].values()) == {1}
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

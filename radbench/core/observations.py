@@ -1,6 +1,7 @@
 """CheXpert's 14 observations, and tables of their labels."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from radbench.core.columns import ID, TEXT, Column
 from radbench.core.errors import RadbenchError
@@ -28,7 +29,7 @@ POSITIVE, NEGATIVE, UNCERTAIN = 1, 0, -1
 # One value for each observation, in the order above. None is "not mentioned".
 Labels = tuple[int | None, ...]
 
-_VALUES = {"": None, "nan": None, "na": None, "n/a": None, "null": None, "1": 1, "0": 0, "-1": -1}
+_NOT_MENTIONED = ("", "nan", "na", "n/a", "null")
 
 
 def slug(observation: str) -> str:
@@ -65,7 +66,9 @@ def _plain(text: str) -> str:
 
 def _value(cell: str, observation: str, where: str) -> int | None:
     text = cell.strip().lower().replace(",", ".").replace("\N{MINUS SIGN}", "-")
-    whole, _, fraction = text.partition(".")
-    if whole not in _VALUES or fraction.strip("0"):
-        raise RadbenchError(f"{where}: the label for {observation} is not 1, 0, -1 or empty. Mend that cell.")
-    return _VALUES[whole]
+    if text in _NOT_MENTIONED:
+        return None
+    with suppress(ValueError):
+        if (number := float(text)) in (POSITIVE, NEGATIVE, UNCERTAIN):
+            return int(number)
+    raise RadbenchError(f"{where}: the label for {observation} is not 1, 0, -1 or empty. Mend that cell.")

@@ -102,7 +102,7 @@ def _csv_blocks(path: Path, layout: Layout) -> Iterator[pa.Table]:
             table = arrow_csv.read_csv(pa.BufferReader(block), reading, parsing, converting)
         except pa.ArrowInvalid:  # its message quotes the row
             raise RadbenchError(
-                f"{path}: a row after row {rows:,} does not have the header's {len(names)} fields. "
+                f"{path}: after {rows:,} good rows, a block has a row without the header's {len(names)} fields. "
                 "The file is incomplete or was edited; download or export it again."
             ) from None
         rows += table.num_rows

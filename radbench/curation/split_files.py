@@ -20,6 +20,8 @@ def read_splits(path: Path, normal_id: Callable[[str], str] = str) -> dict[str, 
     splits: dict[str, str] = {}
     for place, cells in read_table(path, [ID, SPLIT]):
         key, split = normal_id(cells["id"]), read_split(cells["split"], path, place)
+        if not key:
+            raise RadbenchError(f"{path}, {place}: the id is empty. Fill it in, or remove the row.")
         if splits.setdefault(key, split) != split:
             raise RadbenchError(f"{path}, {place}: {masked(key)} is in both {splits[key]} and {split}. Keep one.")
     if not splits:

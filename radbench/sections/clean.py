@@ -36,7 +36,7 @@ class _Header(NamedTuple):
 
 
 def parse(text: str, rules: HeaderRules) -> Report:
-    text = _RULED_LINE.sub("\n", "\n" + blank_identifiers(text))
+    text = _RULED_LINE.sub("\n", "\n" + blank_identifiers(text).replace("\xa0", " "))
     sections = split_sections(text, rules)
     parts: dict[str, list[str]] = {FINDINGS: [], IMPRESSION: [], BACKGROUND: []}
     impressions = 0

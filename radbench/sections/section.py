@@ -6,6 +6,7 @@ from typing import NamedTuple
 FINDINGS, IMPRESSION, BACKGROUND, OTHER = "findings", "impression", "background", "other"
 ROLES = (IMPRESSION, "technique", "comparison", BACKGROUND, OTHER, FINDINGS)
 
+_FINAL_REPORT = re.compile("FINAL[ \xa0]REPORT")
 _DEIDENTIFIED = re.compile(r"\[\*\*(?:(?!\[\*\*).)*?\*\*\]", re.DOTALL)
 
 
@@ -37,10 +38,9 @@ def blank_identifiers(text: str) -> str:
 
 def final_report(text: str) -> str | None:
     """A MIMIC-III note from `FINAL REPORT` on, without the banners of its page breaks."""
-    start = text.find("FINAL REPORT")
-    if start < 0:
+    if not (title := _FINAL_REPORT.search(text)):
         return None
-    pages = []
+    start, pages = title.start(), []
     while (end := text.find("(Over)", start)) >= 0 and (resume := text.find("(Cont)", end)) >= 0:
         pages.append(text[start:end])
         start = resume + len("(Cont)")

@@ -5,7 +5,7 @@ EXPECTED = (1, 0, -1, *[None] * 11)
 
 
 def test_stanfords_output_is_matched_by_its_text():
-    table = LabelTable(write("labels.csv", f"Reports,{','.join(OBSERVATIONS)}\nno edema .,1.0,0.0,-1.0{',' * 11}\n"))
+    table = LabelTable(write("labels.csv", f"Reports,{','.join(OBSERVATIONS)}\nno edema .,1.0,0.0,-1E+00{',' * 11}\n"))
     assert (table.find(["a"], "No edema."), table.find(["a"], "Edema.")) == (EXPECTED, None)
 
 

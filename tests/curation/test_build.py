@@ -109,7 +109,7 @@ def test_the_fingerprint_depends_on_the_content_alone():
             "incomplete",
         ),
         ("NOTEEVENTS.csv", NOTES[:-4], "incomplete"),
-        ("NOTEEVENTS.csv", NOTES + "4,1,Secret\n" + NOTES[len(HEADER) :], "does not have the header's 6 fields"),
+        ("NOTEEVENTS.csv", NOTES + "4,1,Secret\n" + NOTES[len(HEADER) :], "a row without the header's 6 fields"),
         ("NOTEEVENTS.csv", HEADER, "no rows.*demo"),
         ("NOTEEVENTS.csv", NOTES.replace("TEXT", "WORDS"), "no column 'text'"),
         ("NOTEEVENTS.csv", NOTES + note(1, "Other."), "several reports under one id: mimic-iii:1"),

@@ -19,6 +19,7 @@ RULES = CleanRecipe()
         ("Findings: Clear.\nImpression: Normal.", "Clear.", "Normal."),
         ("IMPRESSION: Early.\nFINAL REPORT\nFINDINGS: Clear.\nIMPRESSION: Normal.", "Clear.", "Normal."),
         ("FINDINGS: Clear.\nIMPRESSION: Normal.\nNOTE: This is the FINAL REPORT", "Clear.", "Normal."),
+        ("FINAL\xa0REPORT\n\xa0CT\xa0HEAD:\xa0Clear.\nIMPRESSION\xa0: Normal.", "Clear.", "Normal."),
         ("findings: clear.\nimpression: normal.", "clear.", "normal."),
         (" FINDINGS:\n IMPRESSION:\n Normal.\n\n CT HEAD: Clear.", "Clear.", "Normal."),
         ("FINDINGS\nClear.\n\nIMPRESSION\nNormal.", "Clear.", "Normal."),

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from radbench.core import limits
+from radbench.core.columns import plain
 from radbench.core.errors import RadbenchError, first_few
 from radbench.core.records import plain_id
 from radbench.core.text_files import OR_WINDOWS_1252, unix_lines
@@ -56,7 +57,9 @@ class MimicIII(Source):
         is_paper = isinstance(self.request.recipe, PaperRecipe)
         categories = {cell: _decoded(cell) for cell in pc.unique(block["category"]).to_pylist()}
         radiology = [
-            cell for cell, name in categories.items() if (name if is_paper else name.strip().title()) == "Radiology"
+            cell
+            for cell, name in categories.items()
+            if (name == "Radiology" if is_paper else plain(name) == "radiology")
         ]
         is_radiology = pc.is_in(block["category"], pa.array(radiology, pa.binary()))
         descriptions = pc.unique(block["description"].filter(is_radiology)).to_pylist()

@@ -1,7 +1,7 @@
 """`radbench.duckdb`: every candidate, its sections and its fate. Repeats, splits and attrition are SQL over it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -46,19 +46,17 @@ class Staging:
 
     def add(self, candidates: Iterable[Candidate]) -> list[str]:
         """Stage the candidates, and return the names of their datasets."""
-        stream = iter(candidates)
         datasets: set[str] = set()
-        while batch := list(islice(stream, _CANDIDATES_PER_INSERT)):
-            datasets.update(candidate.dataset for candidate in batch)
-            self.insert("reports", [(*each[:6], *each[7:], *each.report[1:]) for each in batch])
-            self.insert(
-                "sections",
-                [
-                    (each.dataset, each.id, at, *section)
-                    for each in batch
-                    for at, section in enumerate(each.report.sections)
-                ],
-            )
+        stream = iter(candidates)
+        for first in stream:
+            # Each becomes plain tuples at once, which unlike named ones the garbage collector stops visiting.
+            reports, sections = [], []
+            for each in chain([first], islice(stream, _CANDIDATES_PER_INSERT - 1)):
+                datasets.add(each.dataset)
+                reports.append((*each[:6], *each[7:], *each.report[1:]))
+                sections += [(each.dataset, each.id, at, *section) for at, section in enumerate(each.report.sections)]
+            self.insert("reports", reports)
+            self.insert("sections", sections)
         return sorted(datasets)
 
     def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:

@@ -19,9 +19,9 @@ from radbench.sections.section import (
 
 _LONGEST_HEADER = 120
 # Not the colon of a clock time or a ratio.
-_COLON = re.compile(r":(?<!\d:)|:(?!\d)")
+_COLON = re.compile(r":(?:(?<!\d:)|(?!\d))")
 _BARE_LINE = re.compile(r"\n[ \t#*]*+([A-Z][A-Za-z]++(?: [A-Za-z]++){0,2})[ \t*]*+(?=\n)")
-_LABEL = re.compile(r"[\s#*]*+([^\W\d_](?:[\w ()/,&'+-]|(?<=\b\w)\.)*+)[\t*]*+")
+_LABEL = re.compile(r"[\s#*]*+([^\W\d_](?:[\w ()/,&'+-]++|(?<=\b\w)\.)*+)[\t*]*+")
 _TRAILING_LABEL = re.compile(
     r"(?:[.!?;]\s|\s\s)\**([A-Z][A-Za-z]*+(?: [A-Za-z]++){0,3}) ?$|\b([A-Z]{4,}+(?: [A-Z]++){0,3}) ?$"
 )
@@ -62,10 +62,10 @@ def split_sections(text: str, rules: HeaderRules) -> list[Section]:
     ends = [header.start for header in headers] + [len(text)]
     preamble = one_line(text[: ends[0]])
     sections = [Section("", OTHER, "before the first header", preamble)] if preamble else []
-    outline = _Outline()
+    outline = _Outline(text)
     for header, end in zip(headers, ends[1:], strict=True):
         body = one_line(text[header.end : end])
-        role, rule = outline.place(header, bool(body), _follows_blank_line(text, header.start))
+        role, rule = outline.place(header, bool(body))
         sections.append(Section(header.label, role, rule, body))
     return sections
 
@@ -73,15 +73,16 @@ def split_sections(text: str, rules: HeaderRules) -> list[Section]:
 class _Outline:
     """Decides whether a header opens a section of its own or stands under the one above."""
 
-    def __init__(self) -> None:
+    def __init__(self, text: str) -> None:
+        self.text = text
         self.role = OTHER
         self.has_text = True
         self.has_subheaders = False
         self.findings_seen = False
 
-    def place(self, header: _Header, has_body: bool, after_blank_line: bool) -> tuple[str, str]:
+    def place(self, header: _Header, has_body: bool) -> tuple[str, str]:
         reading = header.reading
-        if self._stands_under(header, after_blank_line):
+        if self._stands_under(header):
             rule = f"under the {self.role}" + ("" if reading else ", unknown header")
             self.has_subheaders = True
             self.has_text |= has_body
@@ -92,12 +93,13 @@ class _Outline:
         self.findings_seen |= self.role == FINDINGS and has_body
         return self.role, rule
 
-    def _stands_under(self, header: _Header, after_blank_line: bool) -> bool:
+    def _stands_under(self, header: _Header) -> bool:
         reading = header.reading
+        if reading and reading.names_a_role:
+            return False
+        after_blank_line = _follows_blank_line(self.text, header.start)
         if reading is None:
             return self.role != IMPRESSION or not (self.has_text and after_blank_line) or self.has_subheaders
-        if reading.names_a_role:
-            return False
         if self.role == IMPRESSION:
             # An impression may be listed exam by exam. But findings may also come after it.
             is_listed = self.has_subheaders or not self.has_text or not after_blank_line

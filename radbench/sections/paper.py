@@ -7,7 +7,17 @@ from functools import lru_cache
 from rapidfuzz.distance import OSA
 
 from radbench.sections.radiologist_table import RadiologistTable
-from radbench.sections.section import BACKGROUND, FINDINGS, IMPRESSION, OTHER, Report, Section, from_parts, one_line
+from radbench.sections.section import (
+    BACKGROUND,
+    FINDINGS,
+    IMPRESSION,
+    OTHER,
+    Report,
+    Section,
+    blank_identifiers,
+    from_parts,
+    one_line,
+)
 
 _HEADER = re.compile(r"\n ([A-Z ()/,-]++):\s")
 _BACKGROUND = re.compile("indication|history|clinical information|reason for")
@@ -27,19 +37,10 @@ def _split(text: str) -> Iterator[tuple[str, str]]:
     yield name, text[start:]
 
 
-def _blank_identifiers(text: str) -> str:
-    """Each `[**` through the next `**]`."""
-    parts, start = [], 0
-    while (opening := text.find("[**", start)) >= 0 and (closing := text.find("**]", opening + 3)) >= 0:
-        parts.append(text[start:opening])
-        start = closing + 3
-    return "___".join([*parts, text[start:]])
-
-
 def parse_mimic_iii(final_report: str, pair: str, table: RadiologistTable) -> Report:
     headers, raw_bodies = zip(*_split(final_report), strict=True)
     names = [table.name_of.get(header, header) for header in headers]
-    bodies = [_blank_identifiers(one_line(body.lower().replace("\n", ""))) for body in raw_bodies]
+    bodies = [blank_identifiers(one_line(body.lower().replace("\n", ""))) for body in raw_bodies]
     rules = {at: (IMPRESSION, "the table's aliases") for at, name in enumerate(names) if name == IMPRESSION}
     findings = impression = ""
     reason: str | None = "several_impressions" if rules else "no_impression"

@@ -7,7 +7,6 @@ FINDINGS, IMPRESSION, BACKGROUND, OTHER = "findings", "impression", "background"
 ROLES = (IMPRESSION, "technique", "comparison", BACKGROUND, OTHER, FINDINGS)
 
 _FINAL_REPORT = re.compile("FINAL[ \xa0]REPORT")
-_DEIDENTIFIED = re.compile(r"\[\*\*(?:(?!\[\*\*).)*?\*\*\]", re.DOTALL)
 
 
 class Section(NamedTuple):
@@ -28,12 +27,18 @@ class Report(NamedTuple):
 
 
 def one_line(text: str) -> str:
-    return " ".join(text.split())
+    """As `" ".join(text.split())`, which is several times slower on the usual wrapped text."""
+    flat = text.replace("\n", " ").replace("  ", " ").strip()
+    return flat if flat.isprintable() and "  " not in flat else " ".join(flat.split())
 
 
 def blank_identifiers(text: str) -> str:
     """MIMIC-III's `[**...**]` becomes `___`, as in MIMIC-CXR."""
-    return _DEIDENTIFIED.sub("___", text) if "[**" in text else text
+    parts, start = [], 0
+    while (opening := text.find("[**", start)) >= 0 and (closing := text.find("**]", opening + 3)) >= 0:
+        parts.append(text[start:opening])
+        start = closing + 3
+    return "___".join([*parts, text[start:]])
 
 
 def final_report(text: str) -> str | None:

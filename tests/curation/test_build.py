@@ -12,7 +12,7 @@ import pytest
 
 import radbench
 from radbench import RadbenchWarning, build_dataset, load_dataset
-from radbench.curation import notes_reader
+from radbench.curation import csv_blocks
 from radbench.synthetic import source_files
 from tests.helpers import files_limited_to, in_subprocess, refused, snapshot, write
 
@@ -56,7 +56,7 @@ def resaved(**dialect):
     ids=range(11),
 )
 def test_noteevents_however_it_was_saved(name, content, monkeypatch):
-    monkeypatch.setattr(notes_reader, "BLOCK_BYTES", 50)  # so that rows straddle blocks
+    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 50)  # so that rows straddle blocks
     write(f"mimic/{name}", content)
     build = build_dataset(mimic_dir="mimic")
     assert list(load_dataset("mimic-iii-ct-head").findings) == ["Disc at L4\\5 \\", 'Opacité; "round".']
@@ -109,7 +109,11 @@ def test_the_fingerprint_depends_on_the_content_alone():
             "incomplete",
         ),
         ("NOTEEVENTS.csv", NOTES[:-4], "incomplete"),
-        ("NOTEEVENTS.csv", NOTES + "4,1,Secret\n" + NOTES[len(HEADER) :], "a row without the header's 6 fields"),
+        (
+            "NOTEEVENTS.csv",
+            NOTES + "4,1,Secret\n" + NOTES[len(HEADER) :],
+            "row 4: .* header's 6 fields",
+        ),
         ("NOTEEVENTS.csv", HEADER, "no rows.*demo"),
         ("NOTEEVENTS.csv", NOTES.replace("TEXT", "WORDS"), "no column 'text'"),
         ("NOTEEVENTS.csv", NOTES + note(1, "Other."), "several reports under one id: mimic-iii:1"),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from radbench import explain_sections
 from radbench.core import limits
 from radbench.sections.recipes import CleanRecipe
-from radbench.sections.section import final_report
+from radbench.sections.section import final_report, one_line
 from tests.helpers import refused, write
 
 RULES = CleanRecipe()
@@ -167,3 +167,8 @@ def test_no_text_is_lost_or_invented(text):
 @pytest.mark.parametrize("unit", [":", "A", "A ", "A: ", "\n", " ", "[**", "\nA", "(Over)", "\n A"])
 def test_the_longest_report_is_parsed_whatever_it_repeats(unit):
     assert RULES.parse(unit * (limits.REPORT_CHARACTERS // len(unit))).drop_reason == "no_impression"
+
+
+@given(st.text(st.sampled_from("a \n\t\r\x1c\x85\xa0\u2003\u200b")))
+def test_one_line_is_split_and_join(text):
+    assert one_line(text) == " ".join(text.split())

@@ -6,14 +6,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from radbench.core import limits
 from radbench.core.columns import plain
 from radbench.core.errors import RadbenchError, first_few
 from radbench.core.records import plain_id
-from radbench.core.text_files import OR_WINDOWS_1252, unix_lines
+from radbench.core.text_files import unix_lines
 from radbench.curation.discovery import named
 from radbench.curation.notes_reader import read_notes
 from radbench.curation.source import Candidate, Request, Source, report_hash
@@ -42,10 +39,8 @@ class MimicIII(Source):
         count = 0
         with ThreadPoolExecutor(1) as pool:
             hashing = pool.submit(self.record_hash, self.path)
-            for block in read_notes(self.path, self._select):
-                for row in block.to_pylist():
-                    count += 1
-                    yield self._candidate({name: _decoded(cell) for name, cell in row.items()}, count)
+            for count, note in enumerate(read_notes(self.path, self._judge, self.passed_over), 1):
+                yield self._candidate(note, count)
             hashing.result()
         if not count and not self.passed_over.total():
             raise RadbenchError(
@@ -53,23 +48,11 @@ class MimicIII(Source):
                 "the notes need the full, credentialed MIMIC-III 1.4."
             )
 
-    def _select(self, block: pa.Table) -> pa.Table:
-        is_paper = isinstance(self.request.recipe, PaperRecipe)
-        categories = {cell: _decoded(cell) for cell in pc.unique(block["category"]).to_pylist()}
-        radiology = [
-            cell
-            for cell, name in categories.items()
-            if (name == "Radiology" if is_paper else plain(name) == "radiology")
-        ]
-        is_radiology = pc.is_in(block["category"], pa.array(radiology, pa.binary()))
-        descriptions = pc.unique(block["description"].filter(is_radiology)).to_pylist()
-        placed = [cell for cell in descriptions if self.request.recipe.pair_of(_decoded(cell))]
-        selected = block.filter(pc.and_(is_radiology, pc.is_in(block["description"], pa.array(placed, pa.binary()))))
-        reports = pc.sum(is_radiology).as_py() or 0
-        filled = pc.not_equal(block["row_id"], b"")  # a spreadsheet adds empty rows
-        self.passed_over["not_radiology"] += max((pc.sum(filled).as_py() or 0) - reports, 0)
-        self.passed_over["other_exam"] += reports - selected.num_rows
-        return selected
+    def _judge(self, category: str, description: str) -> str | None:
+        recipe = self.request.recipe
+        if category != "Radiology" and (isinstance(recipe, PaperRecipe) or plain(category) != "radiology"):
+            return "not_radiology"
+        return None if recipe.pair_of(description) else "other_exam"
 
     def _candidate(self, row: dict[str, str], count: int) -> Candidate:
         recipe = self.request.recipe
@@ -131,10 +114,6 @@ class MimicIII(Source):
             f"({first_few(different, 2)}). It has {kept:,} pairs; "
             f"the published one, from MIMIC-III 1.4, has {sum(pair.published_kept for pair in PAIRS):,}."
         ]
-
-
-def _decoded(cell: bytes) -> str:
-    return cell.decode("utf-8", OR_WINDOWS_1252)
 
 
 def _md5s(pair: Pair, dataset: Dataset) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,116 @@
+"""A large CSV file as blocks of rows whose cells are located, but not yet read.
+
+Nearly all of NOTEEVENTS is quoted text that a build does not want. A parser looks at each of those bytes; here they
+cost one vectorized search for quotation marks, and only the few bytes outside quotes are searched for separators.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from radbench.core import limits
+from radbench.core.delimited import Layout
+from radbench.core.errors import RadbenchError
+from radbench.core.progress import progress
+from radbench.core.text_files import OR_WINDOWS_1252, incomplete, open_bytes
+
+BLOCK_BYTES = 4 * 2**20
+_QUOTE, _LINE_BREAK = ord('"'), ord("\n")
+
+
+class CsvBlock:
+    def __init__(self, content: NDArray[np.uint8], edges: NDArray[np.int32], first_cells: NDArray[np.int64]) -> None:
+        """Cell i runs from `edges[i]` to `edges[i + 1]`, with its separator. A row's cells follow its first."""
+        buffers = [None, pa.py_buffer(edges), pa.py_buffer(content)]
+        self._cells = pa.Array.from_buffers(pa.binary(), len(edges) - 1, buffers)
+        self._first_cells = first_cells
+
+    def distinct(self, column: int) -> tuple[NDArray[np.int32], list[str]]:
+        """A column's distinct values, and which of them each row has."""
+        encoded = self._cells.take(self._first_cells + column).dictionary_encode()
+        return encoded.indices.to_numpy(), list(map(_text_of, encoded.dictionary.to_pylist()))
+
+    def values(self, column: int, rows: NDArray[np.int64]) -> list[str]:
+        return list(map(_text_of, self._cells.take(self._first_cells[rows] + column).to_pylist()))
+
+
+def _text_of(cell: bytes) -> str:
+    text = cell[:-1].decode("utf-8", OR_WINDOWS_1252).removesuffix("\r")
+    return text[1:-1].replace('""', '"') if text.startswith('"') else text
+
+
+def csv_blocks(path: Path, layout: Layout) -> Iterator[CsvBlock]:
+    """All blocks share one buffer, so each is valid only until the next."""
+    buffer = np.empty(limits.LINE_CHARACTERS + BLOCK_BYTES, np.uint8)
+    is_quote = np.empty(len(buffer), bool)
+    filled = rows = 0
+    with _opened(path, layout.lines_above + 1) as read_into:
+        while True:
+            if not (size := read_into(buffer[filled : filled + BLOCK_BYTES].data)):
+                buffer[filled] = _LINE_BREAK  # the last row may lack one
+            data = buffer[: filled + (size or 1)]
+            quotes = np.flatnonzero(np.equal(data, _QUOTE, out=is_quote[: len(data)]))
+            edges, last_cells = _locate_cells(data, quotes, ord(layout.separator))
+            first_cells = np.concatenate([[0], last_cells + 1])
+            is_whole = np.diff(first_cells) == len(layout.header)
+            for row in np.flatnonzero(~is_whole):
+                line = data[edges[first_cells[row]] : edges[first_cells[row + 1]]].tobytes()
+                if line.strip(f' \t\r\n"{layout.separator}'.encode()):
+                    raise _ragged(path, rows + int(is_whole[:row].sum()) + 1, layout)
+            rows += int(is_whole.sum())
+            yield CsvBlock(data, edges, first_cells[:-1][is_whole])
+            rest = data[edges[first_cells[-1]] :]
+            filled = len(rest)
+            if not size:
+                break
+            if filled > limits.LINE_CHARACTERS:
+                raise RadbenchError(
+                    f"{path} has a row of over {limits.LINE_CHARACTERS:,} characters, which is the limit. "
+                    "A quotation mark is probably unpaired; download or export the file again."
+                )
+            buffer[:filled] = rest
+    if filled:
+        raise incomplete(path)
+
+
+def _ragged(path: Path, row: int, layout: Layout) -> RadbenchError:
+    return RadbenchError(
+        f"{path}, row {row:,}: it does not have the header's {len(layout.header)} fields. "
+        "The file is incomplete or was edited; download or export it again."
+    )
+
+
+def _locate_cells(
+    data: NDArray[np.uint8], quotes: NDArray[np.int64], separator: int
+) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """The edges of the cells, and the numbers of those that end a row."""
+    # Outside quotes: from the start or a closing quote, to the next opening quote or the end.
+    starts = np.concatenate([[0], quotes[1::2] + 1])
+    sizes = np.append(quotes[::2], len(data))[: len(starts)] - starts
+    outside = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    outside += np.arange(len(outside))
+    characters = data[outside]
+    marks = outside[np.flatnonzero((characters == separator) | (characters == _LINE_BREAK))]
+    return np.concatenate([[0], marks + 1], dtype=np.int32), np.flatnonzero(data[marks] == _LINE_BREAK)
+
+
+@contextmanager
+def _opened(path: Path, header_lines: int) -> Iterator[Callable[[memoryview], int]]:
+    """A function that reads on from below the header, and shows how far it is."""
+    with open_bytes(path) as stream, progress(f"Reading {path.name}", path.stat().st_size) as advance:
+        position = 0
+
+        def read_into(view: memoryview) -> int:
+            nonlocal position
+            previous, position = position, os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+            advance(position - previous)
+            return stream.readinto(view)  # type: ignore[attr-defined]
+
+        for _ in range(header_lines):
+            stream.readline()
+        yield read_into

@@ -71,4 +71,4 @@ def main(data: Path, pairs: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 300)
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 150)

@@ -130,10 +130,9 @@ def _joined(old: Entry, new: Entry, if_present: str, date: str | None) -> Entry:
             f"This name has {old.standing} results on the board, and the new ones are {new.standing}. "
             "Choose another --name."
         )
-    kept = {
-        field: getattr(new, field) or getattr(old, field)
-        for field in ("paper", "code", "training_data", "command", "source")
-    }
+    kept = {field: getattr(new, field) or getattr(old, field) for field in ("paper", "code", "command", "source")}
+    replaces_all = if_present == "replace" and list(results.values()) == new.results and new.training_data
+    kept["training_data"] = list(dict.fromkeys([*([] if replaces_all else old.training_data), *new.training_data]))
     return replace(
         new, results=list(results.values()), date=date or (new.date if if_present == "replace" else old.date), **kept
     )

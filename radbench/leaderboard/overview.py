@@ -18,7 +18,10 @@ class Line:
         return next(row for row in self.cells if row)
 
     def values(self, key: str, domain: str | None = None) -> list[float]:
-        return [row.result.scores[key].value for row in self.cells if row and domain in (None, row.domain)]
+        """All its scores, or those of one domain. A subset is not another dataset of its domain."""
+        rows = [row for row in self.cells if row]
+        rows = [row for row in rows if row.domain == domain and row.result.subset == "all"] if domain else rows
+        return [row.result.scores[key].value for row in rows]
 
 
 @dataclass(frozen=True)

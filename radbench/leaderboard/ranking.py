@@ -87,9 +87,9 @@ class Table:
         for key, score in result.scores.items():
             if self.signatures.get(key, score.signature) != score.signature:
                 return f"its signature is {score.signature}, not {self.signatures[key]}"
-        if result.n != self.result.n:
-            return f"it was scored on {result.n} examples, not {self.result.n}"
-        return None if self.ranked_by in result.scores or not self.ranked_by else f"it has no {self.ranked_by} score"
+        if self.ranked_by and self.ranked_by not in result.scores:
+            return f"it has no {self.ranked_by} score"
+        return None if result.n == self.result.n else f"it was scored on {result.n} examples, not {self.result.n}"
 
     def take(self, row: Row) -> None:
         self.rows.append(row)

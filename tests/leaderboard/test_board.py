@@ -54,7 +54,9 @@ def test_predictions_are_verified_and_results_self_reported(add, predictions, re
 
 
 def test_seeds_become_a_mean_and_a_spread_and_adding_twice_loses_nothing(add, result):
-    path = add([varied(result, "a", -2), varied(result, "b", 0)], "mine", paper="https://example.org")
+    path = add(
+        [varied(result, "a", -2), varied(result, "b", 0)], "mine", paper="https://example.org", training_data="clinic"
+    )
     before = path.read_bytes()
     with refused("it was kept"):
         add(varied(result, "c", 2), "mine")
@@ -62,12 +64,13 @@ def test_seeds_become_a_mean_and_a_spread_and_adding_twice_loses_nothing(add, re
     assert path.read_bytes() == before
     for _ in range(2):
         add("c.json", "mine", if_present="add-seeds")
-    add(varied(result, "d", dataset="elsewhere"), "mine")
+    add(varied(result, "d", dataset="elsewhere"), "mine", training_data="elsewhere")
     add("a.json", "MINE")
     entry = next(entry for entry in check_leaderboard() if entry.name == "mine")
     score = entry.results[0].scores["rougeL"]
     assert (score.value, spread(score), len(score.seeds)) == pytest.approx((result.scores["rougeL"], 2, 3))
     assert (len(entry.results), entry.paper, len(check_leaderboard())) == (2, "https://example.org", 2)
+    assert entry.training_data == ["clinic", "elsewhere"]
     with refused("not seeds of one system"):
         add(["a.json", varied(result, "e", fingerprint="other")], "mixed")
 

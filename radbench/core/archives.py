@@ -2,17 +2,14 @@
 
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
-from isal import igzip_lib
-
 from radbench.core import limits
 from radbench.core.errors import RadbenchError
 from radbench.core.files import PathLike
-from radbench.core.text_files import incomplete, open_bytes
+from radbench.core.text_files import damage_errors, incomplete, open_bytes
 
 
 def check_unpacked_size(path: PathLike, sizes: Sequence[int]) -> None:
@@ -54,7 +51,7 @@ def read_member(path: Path, content: IO[bytes], limit: int) -> bytes:
     """Up to `limit` bytes of a member."""
     try:
         return content.read(limit)
-    except (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, igzip_lib.IsalError, OSError):
+    except (zipfile.BadZipFile, tarfile.TarError, OSError, *damage_errors()):
         raise incomplete(path) from None
 
 

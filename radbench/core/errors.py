@@ -26,7 +26,7 @@ def require_extra(extra: str, purpose: str, *packages: str) -> None:
     """Check for packages without importing them."""
     if missing := [package for package in packages if find_spec(package) is None]:
         raise Unavailable(
-            f"{purpose} needs {' and '.join(missing)}. Install the '{extra}' extra: pip install 'radbench[{extra}]'."
+            f"{purpose} needs {', '.join(missing)}. Install the '{extra}' extra: pip install 'radbench[{extra}]'."
         )
 
 

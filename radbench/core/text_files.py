@@ -68,24 +68,29 @@ def incomplete(path: PathLike) -> RadbenchError:
     )
 
 
+def damage_errors() -> tuple[Any, ...]:
+    """What reading a cut or damaged compressed stream raises."""
+    from isal import igzip, igzip_lib
+
+    return EOFError, zlib.error, igzip_lib.IsalError, igzip.BadGzipFile
+
+
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
     """The content of a file, unzipped if it is gzip, whatever its name."""
     file = existing_file(path)
-    damage: tuple[type[Exception], ...] = (EOFError, zlib.error)
     with ExitStack() as stack:
         try:
             stream: Any = stack.enter_context(file.open("rb"))
         except OSError as error:
             raise RadbenchError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
         if stream.peek(2).startswith(GZIP_MAGIC):
-            from isal import igzip, igzip_lib
+            from isal import igzip
 
             stream = stack.enter_context(igzip.open(stream))
-            damage += (igzip_lib.IsalError, igzip.BadGzipFile)
         try:
             yield stream
-        except damage:
+        except damage_errors():
             raise incomplete(path) from None
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from radbench.core.downloads import DOWNLOADS
-from radbench.core.errors import Unavailable
+from radbench.core.errors import Unavailable, require_extra
 from radbench.core.files import PathLike
 
 
@@ -13,16 +13,24 @@ def variable_for(name: str) -> str:
 
 
 def find_weights(name: str, given: PathLike | None, option: str) -> Path:
-    if named := given or os.environ.get(variable_for(name)):
-        if not (path := Path(named).expanduser()).exists():
-            raise Unavailable(f"The weights of {name} are not at {named}. Correct {option} or {variable_for(name)}.")
-        return path
-    if not DOWNLOADS[name].path.exists():
-        raise Unavailable(
-            f"{name} needs its weights. Run radbench download {name}, "
-            f"or name a local copy with {option} or {variable_for(name)}."
+    """If the packages that run them are missing too, one message has both cures."""
+    problems = []
+    try:
+        require_extra("neural", name, "torch", "transformers")
+    except Unavailable as error:
+        problems.append(str(error))
+    variable = variable_for(name)
+    named = given or os.environ.get(variable)
+    path = Path(named).expanduser() if named else DOWNLOADS[name].path
+    if not path.exists():
+        problems.append(
+            f"The weights of {name} are not at {named}. Correct {option} or {variable}."
+            if named
+            else f"{name} needs its weights. Run radbench download {name}, or name a copy with {option} or {variable}."
         )
-    return DOWNLOADS[name].path
+    if problems:
+        raise Unavailable(" ".join(problems))
+    return path
 
 
 def base_model(weights: Path, name: str) -> str:

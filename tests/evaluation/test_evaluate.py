@@ -154,6 +154,8 @@ def test_a_metric_that_was_asked_for_and_cannot_run_gives_its_cure(monkeypatch):
     monkeypatch.setattr(errors, "find_spec", lambda package: None)
     with refused(r"pip install 'radbench\[neural\]'"):
         evaluate(PREDICTIONS, REFERENCES, metrics="bertscore")
+    with refused("neural.*radbench download chexbert"):
+        evaluate(PREDICTIONS, REFERENCES, metrics="chexbert")
 
 
 def test_two_processes_and_any_order_of_rows_give_the_same_bytes(predictions, data):

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from radbench.core.cache import Cache, file_hash
-from radbench.core.errors import require_extra
 from radbench.core.observations import OBSERVATIONS, POSITIVE, UNCERTAIN, Labels
 from radbench.core.text_files import existing_file
 from radbench.metrics.base import Array, Options, Pairs
@@ -29,7 +28,6 @@ class CheXbertScore(LabelMetric):
 
     def __init__(self, options: Options | None = None) -> None:
         super().__init__(options)
-        require_extra("neural", "chexbert", "torch", "transformers")
         path = find_weights("chexbert", self.options.chexbert_path, "--chexbert-path")
         self.path = existing_file(path / "chexbert.pth" if path.is_dir() else path)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from radbench.core.cache import Cache
-from radbench.core.errors import require_extra, unknown
+from radbench.core.errors import unknown
 from radbench.metrics.base import Options
 from radbench.metrics.radgraph.archive import Archive
 from radbench.metrics.radgraph.graphs import Entity, Graph, words_of
@@ -23,7 +23,6 @@ class Annotator:
         if options.radgraph_model not in MODEL_TYPES:
             raise unknown("RadGraph model", options.radgraph_model, MODEL_TYPES)
         self.model_type, self._batch_tokens = options.radgraph_model, options.batch_tokens
-        require_extra("neural", "radgraph", "torch", "transformers")
         self._path = find_weights(self.model_type, options.radgraph_path, "--radgraph-path")
 
     @cached_property

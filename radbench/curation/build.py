@@ -104,7 +104,8 @@ def _build(sources: Sequence[Source], request: Request, staging: Staging, scratc
             )
         staging.drop_repeats(names, source.path)
         source.settle(staging, names)
-        for name, has_images, facts in _describe(source, names, stage_images(source, files, staging), staging):
+        image_dataset = stage_images(source, files, staging)
+        for name, has_images, facts in _describe(source, names, image_dataset, staging):
             if not facts["attrition"]["kept"]:
                 build.empty[name] = facts["attrition"]
                 continue
@@ -112,10 +113,8 @@ def _build(sources: Sequence[Source], request: Request, staging: Staging, scratc
                 scratch / name, partial(staging.image_rows if has_images else staging.report_rows, name), facts
             )
             build.manifests[name] = Dataset.open(scratch / name).manifest
-        if (
-            not (written := [scratch / name for name in names if name in build.manifests])
-            and f"{source.name}-images" not in build.manifests
-        ):
+        written = [scratch / name for name in names if name in build.manifests]
+        if not written and image_dataset not in build.manifests:
             raise _nothing_kept(source, [build.empty[name] for name in names])
         build.remarks += source.remarks(written)
         if passed_over := +source.passed_over:

@@ -95,7 +95,7 @@ def test_quotes_in_unquoted_tabs_are_text():
         ('{"id": 1, "text": "a"}\n{"id": 2, "te', "line 2: not valid JSON"),
         ('{"id": 1, "text": "a"}\n{"id": 2}', "line 2, has no column 'text'"),
         ('{"id": 1, "text": "a"}\n{"id": 2, "text": ["a", "b"]}', "line 2: a cell holds list"),
-        (gzip.compress(delimited(rows=ROWS * 500).encode())[:-30], "incomplete"),
+        (gzip.compress(delimited(rows=ROWS * 500).encode(), mtime=0)[:-30], "incomplete"),
         (b"PAR1 and nothing more", "incomplete"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + b"x" * 99, "not a text file"),
         (f"id,text\n1,{'a' * (limits.REPORT_CHARACTERS + 1)}\n", "over the limit"),

@@ -23,9 +23,9 @@ def explain_sections(
         )
     rules, text = recipe_named(recipe, as_paths(section_map)), unix_lines(text)
     if dataset and dataset.startswith("mimic-iii"):
-        pair = pair_named(dataset)
-        body = final_report(text)
-        return Report([], drop_reason="no_final_report") if body is None else rules.parse_mimic_iii(body, pair)
+        final = final_report(text)
+        report = rules.parse_mimic_iii(final or text, pair_named(dataset))
+        return report if final else report._replace(drop_reason="no_final_report")
     if dataset and dataset.startswith("mimic-cxr"):
         return rules.parse_mimic_cxr(text)
     if recipe == "paper":

@@ -9,7 +9,6 @@ class Pair(NamedTuple):
     modality: str
     anatomy: str
     has_training_split: bool
-    published_candidates: int
     published_kept: int
 
     @property
@@ -28,17 +27,17 @@ class Pair(NamedTuple):
 
 # The training pairs stand in the order in which the authors shuffle them. The counts are quoted from their notebook.
 PAIRS = (
-    Pair("CT", "head", True, 38_807, 31_403),
-    Pair("CT", "spine", True, 6_447, 5_518),
-    Pair("CT", "chest", True, 15_248, 12_787),
-    Pair("CT", "abdomen-pelvis", True, 18_289, 15_990),
-    Pair("MR", "head", True, 11_897, 7_314),
-    Pair("CT", "neck", True, 1_599, 1_141),
-    Pair("CT", "sinus", False, 1_747, 1_268),
-    Pair("MR", "spine", False, 4_144, 2_822),
-    Pair("MR", "abdomen", False, 1_389, 1_062),
-    Pair("MR", "pelvis", False, 352, 254),
-    Pair("MR", "neck", False, 359, 231),
+    Pair("CT", "head", True, 31_403),
+    Pair("CT", "spine", True, 5_518),
+    Pair("CT", "chest", True, 12_787),
+    Pair("CT", "abdomen-pelvis", True, 15_990),
+    Pair("MR", "head", True, 7_314),
+    Pair("CT", "neck", True, 1_141),
+    Pair("CT", "sinus", False, 1_268),
+    Pair("MR", "spine", False, 2_822),
+    Pair("MR", "abdomen", False, 1_062),
+    Pair("MR", "pelvis", False, 254),
+    Pair("MR", "neck", False, 231),
 )
 
 

@@ -65,6 +65,8 @@ def test_sections_shows_each_rule():
         "CT HEAD -> findings, by rule: exam 'ct'" in output
         and "IMPRESION -> impression, by rule: keyword 'impression'" in output
     )
+    output = cli("sections", "report.txt", "--dataset", "mimic-iii-ct-head").stdout
+    assert "CT HEAD -> findings" in output and "Dropped: no_final_report" in output
 
 
 def test_train_shows_its_settings_and_size(data):

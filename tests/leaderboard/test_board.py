@@ -77,7 +77,7 @@ def test_seeds_become_a_mean_and_a_spread_and_adding_twice_loses_nothing(add, re
 
 @pytest.mark.parametrize(
     "change",
-    [{"fingerprint": "0123"}, {"signature": "rouge1|stem:none"}, {"subset": "unseen"}, {"split": "external"}],
+    [{"fingerprint": "0123"}, {"signature": "rouge1|stem:none"}, {"subset": "unseen"}, {"split": "weekly"}],
 )
 def test_only_like_is_ranked_with_like(change, add, result):
     for name in ("one", "two"):

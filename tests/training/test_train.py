@@ -179,21 +179,16 @@ def test_an_epoch_has_each_example_once_in_batches_of_like_length():
     assert all(max(batch) - min(batch) < 10 for batch in batches) and batches != epoch_batches(range(103), 10, 0, 1)
 
 
-def test_self_critical_training_raises_its_reward_on_held_out_data(train):
-    run = train(
-        settings={
-            "objective": "scst",
-            "init": train("start", TINY | {"epochs": 4}).folder,
-            "rewards": "rougeL",
-            "nll_weight": 0,
-            "samples": 4,
-            "batch_size": 16,
-            "lr": 5e-4,
-            "epochs": 3,
-        }
-    )
-    before, *_, after = (entry["validation"]["reward"] for entry in run.history())
-    assert after > before + 2
+@pytest.mark.parametrize("samples", [1, 4])
+def test_self_critical_training_raises_its_reward_on_held_out_data(samples, train):
+    # The likeliest target is "Normal", at 30%. But the others differ in only one word, so any of them earns far more.
+    rows = [f"Report {n}.,{'Normal' if n % 10 < 3 else f'Kind{n % 10} of edema at the base'}" for n in range(600)]
+    radbench.build_dataset(reports=write("clinic.csv", "\n".join(["findings,impression", *rows])))
+    start = train("start", TINY | {"epochs": 4, "schedule": "linear"}, data="data")
+    settings = {"objective": "scst", "init": start.folder, "rewards": "rougeL", "samples": samples, "batch_size": 16}
+    run = train(settings=settings | {"nll_weight": 0, "lr": 1e-3, "epochs": 1}, data="data")
+    before, after = (entry["validation"]["reward"] for entry in run.history())
+    assert after > before + 15
 
 
 def test_the_papers_mix_of_rewards_runs(train, summarizer, radgraph_archive, toy_model):

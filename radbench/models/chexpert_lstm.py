@@ -20,7 +20,7 @@ class CheXpertLstm(TextLabeler):
 
     def attend(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # Each text is reversed within its own length, so that no state has read padding. Packed sequences would do
-        # the same, several times slower on a CPU.
+        # the same, but train more slowly on a CPU.
         places = torch.arange(mask.size(1), device=mask.device)
         mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)[..., None]
         from_the_end = self.backward(vectors.take_along_dim(mirrored, 1))[0].take_along_dim(mirrored, 1)

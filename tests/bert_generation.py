@@ -2,27 +2,16 @@
 
 import transformers
 
+ATTENTION = {
+    "query": "self.query",
+    "key": "self.key",
+    "value": "self.value",
+    "output": "output.dense",
+    "norm": "output.LayerNorm",
+}
 PARTS = {
-    "attentions": (
-        "attention",
-        {
-            "query": "self.query",
-            "key": "self.key",
-            "value": "self.value",
-            "output": "output.dense",
-            "norm": "output.LayerNorm",
-        },
-    ),
-    "cross_attentions": (
-        "crossattention",
-        {
-            "query": "self.query",
-            "key": "self.key",
-            "value": "self.value",
-            "output": "output.dense",
-            "norm": "output.LayerNorm",
-        },
-    ),
+    "attentions": ("attention", ATTENTION),
+    "cross_attentions": ("crossattention", ATTENTION),
     "feed_forwards": ("", {"expand": "intermediate.dense", "contract": "output.dense", "norm": "output.LayerNorm"}),
 }
 

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 
 from radbench.cli.terminal import heading, show_table
-from radbench.leaderboard.entry import QUOTED
 from radbench.leaderboard.ranking import FLOOR, Row, Table, spread
 
 
 def show_board_tables(tables: Sequence[Table]) -> None:
     for table in tables:
-        is_quoted = all(row.standing == QUOTED for row in table.rows)
-        heading(f"\n{table.title}: " + ("quoted from the paper" if is_quoted else f"ranked by {table.ranked_by}"))
+        heading(f"\n{table.title}: " + ("quoted from the paper" if table.is_quoted else f"ranked by {table.ranked_by}"))
         rows = [
             (row.rank, row.name + " (floor)" * (row.standing == FLOOR), *(_cell(row, key) for key in table.keys))
             for row in table.rows

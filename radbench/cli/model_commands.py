@@ -1,13 +1,12 @@
 """train, predict and run."""
 
-import json
 from typing import Any
 
 import click
 
 import radbench
 from radbench.cli import options
-from radbench.cli.terminal import heading, is_first_process, note, show_table
+from radbench.cli.terminal import heading, is_first_process, show_json_lines, show_table
 from radbench.core.errors import count_of
 
 
@@ -94,11 +93,7 @@ def predict(**arguments: Any) -> None:
       radbench predict 1nn --dataset openi --out predictions.jsonl
       radbench predict runs/l4 --input my-findings.csv --out summaries.jsonl
     """
-    predictions = radbench.predict(**arguments)
-    if arguments["out"]:
-        note(f"Wrote {count_of(len(predictions), 'prediction')} to {arguments['out']}.")
-    else:
-        click.echo("\n".join(map(json.dumps, predictions)))
+    show_json_lines(radbench.predict(**arguments), "prediction", written_to=arguments["out"])
 
 
 @click.command()

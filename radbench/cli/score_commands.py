@@ -1,6 +1,5 @@
 """evaluate, compare, label and annotate."""
 
-import json
 from typing import Any
 
 import click
@@ -8,7 +7,7 @@ import click
 import radbench
 from radbench.cli import options
 from radbench.cli.score_tables import show_comparison, show_result
-from radbench.cli.terminal import note, show_json
+from radbench.cli.terminal import note, show_json, show_json_lines
 from radbench.core.errors import count_of
 
 _reporting = options.several(
@@ -96,13 +95,13 @@ def label(**arguments: Any) -> None:
     Example:
       radbench label reports.csv --out labels.csv
     """
-    from radbench.core.spreadsheets import csv_text
+    from radbench.core.spreadsheets import csv_text, with_header
 
     rows = radbench.label(**arguments)
     if arguments["out"]:
         note(f"Wrote the labels of {count_of(len(rows), 'text')} to {arguments['out']}.")
     else:
-        click.echo(csv_text([list(rows[0]), *(list(row.values()) for row in rows)]), nl=False)
+        click.echo(csv_text(with_header(rows)), nl=False)
 
 
 @click.command()
@@ -116,11 +115,7 @@ def annotate(**arguments: Any) -> None:
     Example:
       radbench annotate predictions.jsonl --out graphs.jsonl
     """
-    annotations = radbench.annotate(**arguments)
-    if arguments["out"]:
-        note(f"Wrote {count_of(len(annotations), 'annotation')} to {arguments['out']}.")
-    else:
-        click.echo("\n".join(map(json.dumps, annotations)))
+    show_json_lines(radbench.annotate(**arguments), "annotation", written_to=arguments["out"])
 
 
 COMMANDS = (evaluate, compare, label, annotate)

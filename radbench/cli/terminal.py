@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from radbench.core import progress
-from radbench.core.errors import RadbenchWarning
+from radbench.core.errors import RadbenchWarning, count_of
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -25,6 +25,14 @@ def heading(text: str) -> None:
 
 def show_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=1))
+
+
+def show_json_lines(rows: Sequence[Any], noun: str, written_to: str | None) -> None:
+    """Rows that went to a file are only counted."""
+    if written_to:
+        note(f"Wrote {count_of(len(rows), noun)} to {written_to}.")
+    else:
+        click.echo("\n".join(map(json.dumps, rows)))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str) -> None:

@@ -171,6 +171,12 @@ def keep_out_of_git(folder: Path) -> None:
         write_text(folder / ".gitignore", _IGNORE_ALL)
 
 
+def keep_out_of_git_if_empty(folder: Path) -> None:
+    """For a folder that the user chose: their own files must not vanish from git."""
+    if not folder.exists() or not any(folder.iterdir()):
+        keep_out_of_git(folder)
+
+
 def is_marked_as_ours(folder: Path) -> bool:
     return (folder / ".gitignore").is_file() and (folder / ".gitignore").read_bytes() == _IGNORE_ALL.encode()
 

@@ -25,6 +25,7 @@ OBSERVATIONS = (
     "Support Devices",
 )
 POSITIVE, NEGATIVE, UNCERTAIN = 1, 0, -1
+LABEL_WORDS = {POSITIVE: "positive", NEGATIVE: "negative", UNCERTAIN: "uncertain", None: "not mentioned"}
 
 # One value for each observation, in the order above. None is "not mentioned".
 Labels = tuple[int | None, ...]

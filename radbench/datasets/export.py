@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from radbench.core.errors import RadbenchError, unknown
-from radbench.core.files import PathLike, keep_out_of_git, write_json_lines, write_text
+from radbench.core.files import PathLike, keep_out_of_git_if_empty, write_json_lines, write_text
 from radbench.datasets.store import Dataset, Names, find_datasets, split_named, with_split
 
 FORMATS = ("jsonl", "tok")
@@ -27,8 +27,7 @@ def export(
     written = []
     for each in with_split(datasets, split) if split else datasets:
         folder = Path(out) / each.name if len(datasets) > 1 else Path(out)
-        if not folder.exists() or not any(folder.iterdir()):
-            keep_out_of_git(folder)
+        keep_out_of_git_if_empty(folder)
         for name, text in tok_files(each, [split_named(split)] if split else each.splits):
             write_text(folder / name, text)
             written.append(folder / name)

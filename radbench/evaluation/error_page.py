@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from radbench.core.files import PathLike, write_text
-from radbench.core.observations import OBSERVATIONS
+from radbench.core.observations import LABEL_WORDS, OBSERVATIONS
 from radbench.core.templates import environment
 from radbench.evaluation.scoring import Scored
 from radbench.metrics.chexpert.score import CheXpertScore
 from radbench.metrics.label_metric import LabelMetric
-
-_LABEL_WORDS = {1: "positive", 0: "negative", -1: "uncertain", None: "not mentioned"}
 
 
 def write_error_page(path: PathLike, systems: Sequence[Scored], names: Sequence[str] = ()) -> None:
@@ -49,7 +47,7 @@ def _rows(scored: Scored, keys: Sequence[str]) -> list[list[Any]]:
             pairs.predictions[at],
             [round(float(scores[name][at]), 1) if name in scores else None for name in keys],
             [
-                [name, _LABEL_WORDS[expected], _LABEL_WORDS[predicted]]
+                [name, LABEL_WORDS[expected], LABEL_WORDS[predicted]]
                 for name, predicted, expected in zip(OBSERVATIONS, labels[2 * at], labels[2 * at + 1], strict=False)
                 if (predicted or 0) != (expected or 0)
             ],

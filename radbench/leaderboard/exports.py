@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from radbench.core.files import json_text
-from radbench.core.spreadsheets import csv_text
+from radbench.core.spreadsheets import csv_text, with_header
 from radbench.leaderboard.ranking import Row, Table, spread
 
 _LATEX = {
@@ -119,7 +119,7 @@ def as_csv(tables: Sequence[Table]) -> str:
         for row in table.rows
         for key, score in _scores(row).items()
     ]
-    return csv_text([list(lines[0]), *(list(line.values()) for line in lines)]) if lines else ""
+    return csv_text(with_header(lines)) if lines else ""
 
 
 EXPORTS = {"md": as_markdown, "csv": as_csv, "json": as_json, "tex": as_latex}

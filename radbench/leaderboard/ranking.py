@@ -77,6 +77,10 @@ class Table:
     def keys(self) -> list[str]:
         return sorted(self.signatures, key=lambda key: key != self.ranked_by)
 
+    @property
+    def is_quoted(self) -> bool:
+        return all(row.standing == QUOTED for row in self.rows)
+
     def best(self, key: str) -> float:
         return max(row.result.scores[key].value for row in self.rows if key in row.result.scores)
 
@@ -116,11 +120,10 @@ def _tables_of(rows: Sequence[Row], rank_by: str | None) -> list[Table]:
         key=lambda table: [-sum(row.standing in kinds for row in table.rows) for kinds in ((VERIFIED,), STANDINGS[:2])]
     )
     for table in tables[1:]:
-        is_quoted = all(row.standing == QUOTED for row in table.rows)
         reasons = (tables[0].difference_from(row.result) for row in table.rows)
         table.apart = (
             "its figures are quoted from a paper, not scored by radbench"
-            if is_quoted
+            if table.is_quoted
             else next(filter(None, reasons), "its scores differ in kind")
         )
     for table in tables:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from radbench.core.figures import figure
-from radbench.core.files import digest, keep_out_of_git
+from radbench.core.files import digest, keep_out_of_git_if_empty
 from radbench.core.progress import track
 from radbench.models.base import Example
 from radbench.models.pixels import read_pixels
@@ -20,8 +20,7 @@ _COLUMNS, _MOST_SENTENCES = 4, 15
 
 @torch.no_grad()
 def draw_attention(model: Any, examples: Sequence[Example], texts: Sequence[list[int]], folder: Path) -> None:
-    if not folder.exists() or not any(folder.iterdir()):
-        keep_out_of_git(folder)
+    keep_out_of_git_if_empty(folder)
     taken: set[str] = set()
     for example, tokens in track(zip(examples, texts, strict=True), "Drawing attention", len(examples)):
         name = re.sub(r"[^\w-]+", "-", example.row["id"])[:120]

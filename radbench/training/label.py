@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from radbench.core.errors import RadbenchError, unknown
 from radbench.core.files import PathLike, refuse_to_overwrite
-from radbench.core.observations import OBSERVATIONS, Labels
+from radbench.core.observations import LABEL_WORDS, OBSERVATIONS, Labels
 from radbench.core.progress import track
-from radbench.core.spreadsheets import write_csv
+from radbench.core.spreadsheets import with_header, write_csv
 from radbench.evaluation.annotate import ANY_TEXT
 from radbench.evaluation.submissions import Source, is_path, read_texts
 from radbench.metrics.base import Options
@@ -18,8 +18,6 @@ from radbench.training.run import Run
 
 if TYPE_CHECKING:
     from radbench.models.text_labeler import TextLabeler
-
-_WORDS = {1: "positive", 0: "negative", -1: "uncertain"}
 
 
 def label(
@@ -43,7 +41,7 @@ def label(
         for row, text in zip(rows, by_id.values(), strict=True):
             row["evidence"] = _evidence(text)
     if out:
-        write_csv(out, [list(rows[0]), *(list(row.values()) for row in rows)])
+        write_csv(out, with_header(rows))
     return rows
 
 
@@ -73,6 +71,6 @@ def load_labeler(folder: PathLike) -> "TextLabeler":
 def _evidence(text: str) -> str:
     return "; ".join(
         f"{'other abnormality' if mention.observation == OBSERVATIONS[0] else mention.observation} "
-        f"{_WORDS[mention.label]}: '{mention.phrase}'" + (f" with '{mention.cue}'" if mention.cue else "")
+        f"{LABEL_WORDS[mention.label]}: '{mention.phrase}'" + (f" with '{mention.cue}'" if mention.cue else "")
         for mention in rule_labeler().mentions(text)
     )

@@ -38,7 +38,7 @@ class Tokenizer:
         texts = [*pairs.predictions, *pairs.references]
         if not self.is_local:
             return Tokens.of(texts, self.split, self.start_seconds)
-        chunks = pairs.shared("chunks", lambda: Tokens.of(texts, at_spaces))
+        chunks = pairs.shared("chunks", lambda: Tokens.at_spaces(texts))
         return chunks if self.split is at_spaces else chunks.refined(self.split)
 
 

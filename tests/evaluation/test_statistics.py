@@ -68,6 +68,14 @@ def test_the_paired_test_and_interval_are_scipys():
     )
 
 
+@pytest.mark.parametrize("patients", [1, 300, 20_000])
+def test_each_resample_sums_the_rows_that_numpy_draws(patients):
+    """Stored results pair up with new ones only as long as these draws stay the same."""
+    rows, random = np.random.default_rng(1).random((patients, 2)), np.random.default_rng([7, 0])
+    expected = [rows[random.integers(patients, size=patients)].sum(axis=0) for _ in range(1000)]
+    assert Resampling(seed=7).bootstrap(rows) == pytest.approx(np.array(expected), rel=1e-12)
+
+
 def test_mcnemar_and_holm():
     first = np.array([True] * 3 + [False] * 12 + [True] * 5)
     second = np.array([False] * 3 + [True] * 17)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from radbench.schema.measurement import LEAST_DRAWS
 
 _CELLS_PER_BLOCK = 2**20
 _CELLS_FOR_A_THREAD = 2**24
+_PATIENTS_PER_PIECE = 1024
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,14 @@ class Resampling:
     def bootstrap(self, rows: Array) -> Array:
         """From [patients, statistics] to the totals of each draw [draws, statistics]. Equal sizes get equal draws."""
         size, random = len(rows), np.random.default_rng([self.seed, 0])
-        counts = list(self._blocks(size))
-        blocks: Iterator[NDArray] = (random.integers(size, size=(count, size)) for count in counts)
-        totals, weights = [], np.empty((max(counts, default=0), size))
+        blocks: Iterator[NDArray] = (random.integers(size, size=(count, size)) for count in self._blocks(size))
         with ExitStack() as stack:
             if size * self.draws > _CELLS_FOR_A_THREAD:
                 from threadpoolctl import threadpool_limits
 
                 stack.enter_context(threadpool_limits(1, "blas"))  # its idle threads would spin on the other core
                 blocks = _one_ahead(blocks) if worker_count() > 1 else blocks
-            for block in blocks:
-                for row, drawn in zip(weights, block, strict=False):
-                    row[:] = np.bincount(drawn, minlength=size)
-                totals.append(weights[: len(block)] @ rows)
-        return np.concatenate(totals)
+            return np.concatenate([_totals(drawn, rows) for drawn in blocks])
 
     def swaps(self, differences: Array) -> Array:
         """For each trial, the sum of the rows of a random half of the patients: [draws, statistics]."""
@@ -57,6 +53,15 @@ class Resampling:
     def _blocks(self, size: int) -> Iterator[int]:
         step = max(8, _CELLS_PER_BLOCK // size)
         return (min(step, self.draws - start) for start in range(0, self.draws, step))
+
+
+def _totals(drawn: NDArray[np.int64], rows: Array) -> Array:
+    """For each row of `drawn`, the sum of the `rows` that it names. Done in small pieces, which stay in the cache."""
+    times = np.empty(drawn.shape, np.uint8)  # the chance that a patient is drawn 256 times is below 1 in 256 factorial
+    for row, patients in zip(times, drawn, strict=True):
+        row[:] = np.bincount(patients, minlength=len(rows))
+    pieces = (slice(start, start + _PATIENTS_PER_PIECE) for start in range(0, len(rows), _PATIENTS_PER_PIECE))
+    return reduce(np.add, (times[:, piece].astype(float) @ rows[piece] for piece in pieces))
 
 
 def _one_ahead(blocks: Iterator[NDArray]) -> Iterator[NDArray]:

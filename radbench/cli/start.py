@@ -1,5 +1,6 @@
 """Where the `radbench` command starts."""
 
+import gc
 import sys
 
 
@@ -10,3 +11,5 @@ def start() -> None:
         main()
     except KeyboardInterrupt:  # before the command has begun, and so before it handles Ctrl-C itself
         sys.exit(130)
+    finally:
+        gc.freeze()  # or Python would search all objects for garbage several times as it ends

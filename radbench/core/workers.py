@@ -69,6 +69,9 @@ def rare_collections() -> Iterator[None]:
     try:
         yield
     finally:
+        # This makes the new objects old ones at no cost. Otherwise the next collection would search them all.
+        gc.freeze()
+        gc.unfreeze()
         gc.set_threshold(*before)
 
 

@@ -16,7 +16,7 @@ from radbench.evaluation.comparison import Comparison
 from radbench.evaluation.counts_plot import plot_counts
 from radbench.evaluation.differences import comparison_of, comparison_of_means
 from radbench.evaluation.evaluate import entry_of
-from radbench.evaluation.pages.error_page import ERROR_PAGE, write_error_page
+from radbench.evaluation.pages import ERROR_PAGE
 from radbench.evaluation.results import RESULT_FILE
 from radbench.evaluation.scoring import resampled, score_all
 from radbench.evaluation.selection import Selection
@@ -160,6 +160,8 @@ def compare(
     if out:
         comparison.save(out)
     if html:
+        from radbench.evaluation.pages.error_page import write_error_page
+
         write_error_page(html, [scored for group in groups for scored in group.values()], list(inputs) * len(groups))
     if plot:
         plot_counts(comparison["results"], Path(plot))

@@ -10,7 +10,7 @@ from radbench.core.workers import takes_workers
 from radbench.datasets.store import Names
 from radbench.evaluation.audit import audited
 from radbench.evaluation.benchmark import Benchmark
-from radbench.evaluation.pages.error_page import ERROR_PAGE, write_error_page
+from radbench.evaluation.pages import ERROR_PAGE
 from radbench.evaluation.results import RESULT_FILE, Result
 from radbench.evaluation.scoring import Entry, Scored
 from radbench.evaluation.selection import Selection
@@ -134,6 +134,8 @@ def evaluate(
     if out:
         result.save(out)
     if html:
+        from radbench.evaluation.pages.error_page import write_error_page
+
         write_error_page(html, systems)
     if per_example:
         write_table(per_example, _PER_EXAMPLE, [row for scored in systems for row in _example_rows(scored)])

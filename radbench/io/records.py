@@ -95,11 +95,14 @@ class Table:
 
     def texts_at(self, column: int) -> list[str]:
         """A required column of a table that is held in a list and has no empty rows, as `records_at` would give it."""
-        texts = []
-        for place, row in self.rows:
-            if column >= len(row) or row[column] is ABSENT:
+        texts = [row[column] if column < len(row) else ABSENT for _, row in self.rows]
+        most = limits.REPORT_CHARACTERS
+        if all(type(text) is str and text.isascii() and "\r" not in text and len(text) <= most for text in texts):
+            return texts  # the usual case, in which `as_text` would change nothing
+        for at, (place, _) in enumerate(self.rows):
+            if texts[at] is ABSENT:
                 raise self._lacks(place, column)
-            texts.append(as_text(row[column], self.source, place))
+            texts[at] = as_text(texts[at], self.source, place)
         return texts
 
     def _lacks(self, place: str, column: int) -> RadbenchError:

@@ -71,14 +71,14 @@ class Texts:
 class Sheet:
     """A user's table of texts, held whole. Without an id column, its rows go by their numbers."""
 
+    @rare_collections()
     def __init__(self, source: TextInput, role: Role, id_column: str | None = None, *named: str | None) -> None:
         """`named` are the text columns that the user chose, which tell the header from a title above it."""
         self.table, self.has_header = _table_of(source, role, header_columns(role, id_column, *named))
         self.is_lines = is_path(source) and not self.has_header and len(self.table.header) == 1
-        with rare_collections():
-            rows = list(self.table.rows)
+        rows = list(self.table.rows)
         # In a single column, an empty row is an empty text.
-        self.table.rows = [row for row in rows if len(self.table.header) == 1 or not is_blank(row[1])]
+        self.table.rows = rows if len(self.table.header) == 1 else [row for row in rows if not is_blank(row[1])]
         if not self.table.rows:
             raise RadbenchError(
                 f"There are no rows in {self.table.source}. Check that it is the right input, "

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from radbench.core.files import PathLike
-from radbench.core.outputs import Kind, starts_like, write_output
+from radbench.core.outputs import write_output
+from radbench.evaluation.pages import ERROR_PAGE
 from radbench.evaluation.pages.page_sources import image_paths, shown_images, source_texts
 from radbench.evaluation.scoring import Scored
 from radbench.io.observations import LABEL_WORDS, OBSERVATIONS
@@ -20,7 +21,6 @@ from radbench.metrics.pairs import Pairs
 from radbench.metrics.preparation import Cleaning, unprepared
 from radbench.schema.scores import ScoreDescription
 
-ERROR_PAGE = Kind("an error page", (".html", ".htm"), starts_like(rb"<!doctype html>.*<title>radbench: "))
 _WORD = re.compile(r"\w+")
 
 

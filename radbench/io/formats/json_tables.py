@@ -14,8 +14,10 @@ from radbench.io.records import Table, numbered
 
 def read_json_table(path: PathLike, columns: Sequence[Column]) -> Table:
     if _is_json_lines(path, columns):
-        lines = ((number, line) for number, line in enumerate(lines_of(path), 1) if line.strip())
-        rows: Iterable[tuple[str, Any]] = ((f"line {n}", parse_json(line, path, n)) for n, line in lines)
+        lines = enumerate(lines_of(path), 1)
+        rows: Iterable[tuple[str, Any]] = (
+            (f"line {number}", parse_json(line, path, number)) for number, line in lines if not line.isspace()
+        )
     else:
         rows = numbered(_rows_in(read_json(path), columns))
     return Table.of_objects(_with_answers(rows, path), str(path))

@@ -25,7 +25,7 @@ from radbench.io.formats.delimited import Layout
 
 BLOCK_BYTES = 8 * 2**20
 _PIECE_BYTES = 2**18
-_QUOTE, _LINE_BREAK = ord('"'), ord("\n")
+_QUOTE, _LINE_BREAK, _RETURN = b'"\n\r'
 # Each buffer begins with this much free space, for the row that the last block left unfinished.
 _ROOM = limits.LINE_CHARACTERS
 _BUFFERS = 8
@@ -34,8 +34,7 @@ _BUFFERS = 8
 class CsvBlock:
     def __init__(self, content: NDArray[np.uint8], edges: NDArray[np.int32], first_cells: NDArray[np.int64]) -> None:
         """Cell i runs from `edges[i]` to `edges[i + 1]`, with its separator. A row's cells follow its first."""
-        buffers = [None, pa.py_buffer(edges), pa.py_buffer(content)]
-        self._cells = pa.Array.from_buffers(pa.binary(), len(edges) - 1, buffers)
+        self._cells = _stretches(content, edges)
         self._first_cells = first_cells
 
     def distinct(self, column: int) -> tuple[NDArray[np.int32], list[str]]:
@@ -49,13 +48,21 @@ class CsvBlock:
 
 
 def texts_of(cells: pa.Array) -> list[str]:
-    content = bytes(cells.buffers()[2] or b"")
-    if content.isascii() and 0 not in content:
-        texts = cells.view(pa.string()).to_pylist()
-    else:
+    content = bytes(cells.buffers()[2] or b"")[: cells.total_values_length]
+    if not content.isascii() or 0 in content:
         texts = [cell.decode(encoding_of(cell)) for cell in cells.to_pylist()]
-    bare = (text[:-1].removesuffix("\r") for text in texts)
-    return [text[1:-1].replace('""', '"') if text[:1] == '"' else text for text in bare]
+    elif content and _QUOTE not in content and _RETURN not in content:
+        return content.decode().split(chr(content[-1]))[:-1]  # each cell ends in its separator, and holds no other
+    else:
+        texts = cells.view(pa.string()).to_pylist()
+    return list(map(_unquoted, texts))
+
+
+def _unquoted(cell: str) -> str:
+    if cell[0] != '"':
+        return cell[:-1].removesuffix("\r")
+    text = cell[1 : -3 if cell[-2] == "\r" else -2]
+    return text.replace('""', '"') if '"' in text else text  # one character is found much faster than two
 
 
 def csv_blocks(path: Path, layout: Layout) -> Iterator[CsvBlock]:
@@ -118,14 +125,18 @@ def _locate_cells(
     data: NDArray[np.uint8], quotes: NDArray[np.int64], separator: int
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
     """The edges of the cells, and the numbers of those that end a row."""
-    # Outside quotes: from the start or a closing quote, to the next opening quote or the end.
-    starts = np.concatenate([[0], quotes[1::2] + 1])
-    sizes = np.append(quotes[::2], len(data))[: len(starts)] - starts
-    outside = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-    outside += np.arange(len(outside))
-    characters = data[outside]
-    marks = outside[np.flatnonzero((characters == separator) | (characters == _LINE_BREAK))]
-    return np.concatenate([[0], marks + 1], dtype=np.int32), np.flatnonzero(data[marks] == _LINE_BREAK)
+    # Every other stretch lies outside quotes. Those are put end to end, searched, and the finds are shifted back.
+    bounds = np.concatenate([[0], quotes, [len(data)]], dtype=np.int32)
+    outside = _stretches(data, bounds).take(np.arange(0, len(bounds) - 1, 2))
+    offsets = np.frombuffer(outside.buffers()[1], np.int32, len(outside) + 1)
+    characters = np.frombuffer(outside.buffers()[2], np.uint8, offsets[-1])
+    marks = np.flatnonzero((characters == separator) | (characters == _LINE_BREAK))
+    ends = marks + np.repeat(bounds[:-1:2] - offsets[:-1] + 1, np.diff(marks.searchsorted(offsets)))
+    return np.concatenate([[0], ends], dtype=np.int32), np.flatnonzero(characters[marks] == _LINE_BREAK)
+
+
+def _stretches(data: NDArray[np.uint8], edges: NDArray[np.int32]) -> pa.Array:
+    return pa.Array.from_buffers(pa.binary(), len(edges) - 1, [None, pa.py_buffer(edges), pa.py_buffer(data)])
 
 
 def _read_ahead(path: Path, header_lines: int) -> Generator[tuple[NDArray[np.uint8], int], None, None]:

@@ -85,13 +85,14 @@ def quoted(path: Path) -> str:
 class Staging:
     def __init__(self, path: Path) -> None:
         self.sql = connect(path)
-        # Rows go to the disk in small groups while the parsing goes on, and not all at the end.
-        self.sql.execute(f"ATTACH {quoted(path)} AS radbench (ROW_GROUP_SIZE 16384); USE radbench")
-        self.sql.execute("SET write_buffer_row_group_count = 1")
-        self.sql.execute("SET fsync_mode = 'none'")  # like the Parquet files, it holds only what can be built again
+        # Rows go to the disk in small groups while the parsing goes on, and are written once: not to a log first, and
+        # not again to merge the groups. A build that breaks off is thrown away, so nothing needs to be recoverable.
+        self.sql.execute(f"ATTACH {quoted(path)} AS radbench (ROW_GROUP_SIZE 16384, RECOVERY_MODE no_wal_writes)")
+        self.sql.execute("USE radbench")
+        self.sql.execute("SET write_buffer_row_group_count = 1; SET max_vacuum_tasks = 0; SET fsync_mode = 'none'")
         # Compressing long texts would take longer than all the rest of the staging.
         self.sql.execute("SET disabled_compression_methods = 'fsst,dict_fsst,zstd,dictionary'")
-        self.sql.execute("BEGIN")  # one transaction writes each row once, and not to a log first
+        self.sql.execute("BEGIN")
         for table, columns in TABLES.items():
             self.sql.execute(f"CREATE TABLE {table} ({columns})")
         self.sql.execute("CREATE TEMP TABLE unknown_headers (header TEXT, patient_id TEXT)")
@@ -174,13 +175,15 @@ class Staging:
 
     def arrange(self, dataset: str, ids: Sequence[str], splits: Sequence[str]) -> None:
         """Put rows in this order and in these splits."""
+        # An update in any order but that of the stored rows is many times slower.
+        query = """
+            UPDATE reports SET split = arranged.split, position = arranged.position FROM (
+                SELECT reports.rowid AS row, incoming.* FROM reports JOIN incoming USING (id) WHERE dataset = ?
+                ORDER BY row) AS arranged
+            WHERE reports.rowid = arranged.row
+        """
         if ids:
-            self._with_incoming(
-                "UPDATE reports SET split = incoming.split, position = incoming.position FROM incoming "
-                "WHERE dataset = ? AND reports.id = incoming.id",
-                {"id": ids, "split": splits, "position": list(range(len(ids)))},
-                dataset,
-            )
+            self._with_incoming(query, {"id": ids, "split": splits, "position": list(range(len(ids)))}, dataset)
 
     def fates_for_generation(
         self, dataset: str, *, keeps_repeats: bool, shares: tuple[int, int] | None = None

@@ -3,14 +3,16 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import tee
+from functools import cached_property, partial
+from itertools import count, tee
 from pathlib import Path
 from typing import Any, ClassVar
 
 from radbench.core.errors import RadbenchError, count_of, first_few, warn
 from radbench.core.progress import track
 from radbench.core.text_files import suffix_of
+from radbench.core.workers import parallel_map
+from radbench.curation.batched_source import in_batches
 from radbench.curation.source import Candidate, ImageFile, Source, Tally, files_at, report_hash
 from radbench.curation.sources.list_cells import items_in, with_lists_as_text
 from radbench.curation.split_files import read_split, read_splits
@@ -24,6 +26,8 @@ from radbench.sections.section import BACKGROUND, FINDINGS, IMPRESSION, Report, 
 
 # A row's text under the names of radbench's fields. A field that the table lacks has no key.
 Cells = Mapping[str, str]
+# A row's number among all tables, its place in its file, its fields and its other cells.
+_Row = tuple[int, str, Cells, Mapping[str, str | None]]
 _NO_VALUE = {"", "na", "n/a", "nan", "none", "null", "unknown"}
 
 
@@ -33,6 +37,8 @@ class TableSource(Source):
     The fields `id`, `patient_id`, `split`, `text`, `findings`, `impression`, `background`, `description`, `modality`,
     `anatomy`, `images` and `views` are found under their usual names. With `images`, the source also gives a study
     dataset. The table's other columns are kept in its datasets.
+
+    The methods that get a row's `cells` may run in worker processes, so they must change nothing in the source.
 
     Attributes:
         column_names: From a field to the column that holds it. Fields of your own reach `report_of` and `images_of`.
@@ -133,9 +139,7 @@ class TableSource(Source):
             )
 
     def _rows(self) -> Iterator[Candidate | Tally]:
-        dataset, position = self.dataset, 0
-        reads_splits = not (self.request.splits and self.takes_split_file)
-        first_tables: dict[str, Path] = {}
+        positions, first_tables = count(1), dict[str, Path]()
         for path, split_of_file in self.tables().items():
             table, found = self._open(path)
             if split_of_file and "id" not in found and not self.column_names:
@@ -144,26 +148,38 @@ class TableSource(Source):
                 found = self._with_one_id(found)
             read = {name: at for name, at in found.items() if name != "image_id"}
             yield Tally(columns={name: shown_name(table.header[at]) for name, at in read.items()})
-            has_studies = "images" in found or type(self).images_of is not TableSource.images_of
-            lists = [found[name] for name in ("images", "views") if name in found]
-            rows, copies = tee(row for row in with_lists_as_text(table, lists).rows if not is_blank(row[1]))
-            records = track(replace(table, rows=rows).records_at(found), f"Reading {path.name}")
-            width, others = 0, dict[str, int]()
-            for (place, read_cells), (_, row) in zip(records, copies, strict=True):
-                position += 1
-                if width != len(table.header):  # the rows of a JSON file may bring new columns
-                    width, others = len(table.header), other_columns_in(table.header, found, has_studies)
-                try:
-                    cells = self.fields_of(read_cells)
-                    candidate = self._candidate(cells, dataset, position)
-                except RadbenchError as error:
-                    raise RadbenchError(f"{path}, {place}: {error}") from None
-                has_split = reads_splits and cells.get("split", "").strip()
-                kept = self.other_columns_of({name: _kept(row, at) for name, at in others.items()})
-                yield candidate._replace(
-                    split=read_split(cells["split"], path, place) if has_split else split_of_file,
+            rows = track(self._read(table, found, positions), f"Reading {path.name}")
+            parse = partial(self._candidates_of, path, split_of_file, self.dataset)
+            for candidates in parallel_map(parse, in_batches(rows)):
+                yield from candidates
+
+    def _read(self, table: Table, found: Mapping[str, int], positions: Iterator[int]) -> Iterator[_Row]:
+        has_studies = "images" in found or type(self).images_of is not TableSource.images_of
+        lists = [found[name] for name in ("images", "views") if name in found]
+        rows, copies = tee(row for row in with_lists_as_text(table, lists).rows if not is_blank(row[1]))
+        width, others = 0, dict[str, int]()
+        for (place, cells), (_, row) in zip(replace(table, rows=rows).records_at(found), copies, strict=True):
+            if width != len(table.header):  # the rows of a JSON file may bring new columns
+                width, others = len(table.header), other_columns_in(table.header, found, has_studies)
+            yield next(positions), place, cells, {name: _kept(row, at) for name, at in others.items()}
+
+    def _candidates_of(self, path: Path, split: str | None, dataset: str, rows: Sequence[_Row]) -> list[Candidate]:
+        """This runs in a worker process. `split` is the one that the file's name gives."""
+        reads_splits, candidates = not (self.request.splits and self.takes_split_file), []
+        for position, place, read_cells, others in rows:
+            try:
+                cells = self.fields_of(read_cells)
+                candidate = self._candidate(cells, dataset, position)
+            except RadbenchError as error:
+                raise RadbenchError(f"{path}, {place}: {error}") from None
+            has_split, kept = reads_splits and cells.get("split", "").strip(), self.other_columns_of(others)
+            candidates.append(
+                candidate._replace(
+                    split=read_split(cells["split"], path, place) if has_split else split,
                     other_columns=json.dumps(kept) if kept else None,
                 )
+            )
+        return candidates
 
     def _candidate(self, cells: Cells, dataset: str, position: int) -> Candidate:
         if not (key := cells.get("id", f"{dataset}:{position}")):

@@ -12,6 +12,7 @@ from radbench.curation.batched_source import BatchedSource
 from radbench.curation.database import staging
 from radbench.curation.source import SOURCES, Candidate, Tally
 from radbench.curation.sources import csv_blocks
+from radbench.curation.sources.own_reports import OwnReports
 from radbench.synthetic import source_files
 from tests.helpers import write
 
@@ -37,6 +38,25 @@ def test_no_output_depends_on_the_number_of_workers(monkeypatch):
     one, two = (build_dataset(mimic_dir="mimic", out=f"by-{count}", workers=count) for count in (1, 2))
     assert one == two == in_one_batch
     assert everything_in("by-1") == everything_in("by-2")
+
+
+def test_a_table_is_parsed_by_workers_with_the_same_rows_and_errors(monkeypatch):
+    class Signed(OwnReports):
+        def other_columns_of(self, cells):
+            return {"process": str(os.getpid())}
+
+    rows = [f"n{at // 2},p{at // 6},,ward {at},FINDINGS: Nodule {at // 2}. IMPRESSION: Stable.\n" for at in range(40)]
+    table = write("ward.csv", "id,patient_id,split,ward,text\n" + "".join(rows))
+    monkeypatch.setattr(batched_source, "REPORTS_PER_BATCH", 7)
+    one, two = (build_dataset(reports=table, out=f"by-{count}", workers=count) for count in (1, 2))
+    assert one == two and everything_in("by-1") == everything_in("by-2")
+    assert two.manifests["ward"]["attrition"]["dropped"] == {"repeated_report": 20}
+    monkeypatch.setitem(SOURCES, "reports", Signed)
+    build_dataset(reports=table, workers=2)
+    assert str(os.getpid()) not in set(load_dataset("ward").process)
+    write(table, Path(table).read_text().replace(",,ward 30", ",someday,ward 30"))
+    with pytest.raises(RadbenchError, match=r"ward\.csv, line 32"):
+        build_dataset(reports=table, workers=2)
 
 
 def test_a_source_of_a_notebook_is_parsed_by_workers_and_its_errors_come_back(monkeypatch):

@@ -117,7 +117,7 @@ def map_batches(
 
 
 def threaded_map(function: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
-    """`map` on as many threads as there would be workers. For work in NumPy, which lets threads run side by side."""
+    """`map` on as many threads as there would be workers. For NumPy and Arrow, which let threads run side by side."""
     if len(items) < 2 or (count := worker_count()) == 1:
         yield from map(function, items)
     else:

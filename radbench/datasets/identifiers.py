@@ -5,6 +5,7 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from radbench.core.files import PathLike
+from radbench.core.workers import threaded_map
 from radbench.datasets.integrity import parse_split
 from radbench.datasets.store import Dataset, Names, find_datasets
 
@@ -59,7 +60,8 @@ def remark_on_identifiers(datasets: Iterable[Dataset]) -> str:
 
 
 def _ids_in(datasets: Iterable[Dataset]) -> dict[str, list[str]]:
-    found = [_ids_in_split(each, split) for each in datasets for split in each.splits]
+    splits = [(each, split) for each in datasets for split in each.splits]
+    found = list(threaded_map(lambda part: _ids_in_split(*part), splits))
     return {kind: [key for ids in found for key in ids[kind]] for kind in _PATTERNS}
 
 

@@ -9,10 +9,11 @@ from typing import Any
 
 from radbench.core.errors import RadbenchError, warn
 from radbench.core.files import PathLike, as_paths, keep_out_of_git, locked, writing
+from radbench.core.garbage import rare_collections
 from radbench.core.outputs import output_folder
 from radbench.core.rendering.display import Summarized, Summary
 from radbench.core.settings import values_of
-from radbench.core.workers import limited_to, rare_collections
+from radbench.core.workers import limited_to
 from radbench.curation.batched_source import in_batches
 from radbench.curation.database.carry_over import carry_over
 from radbench.curation.database.image_datasets import check_files, stage_images, stage_studies

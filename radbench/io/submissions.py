@@ -11,9 +11,9 @@ from typing import Any, TypeGuard
 
 from radbench.core.errors import RadbenchError, count_of, first_few, masked, warn
 from radbench.core.files import PathLike
+from radbench.core.garbage import rare_collections
 from radbench.core.progress import log
 from radbench.core.text_files import lines_of
-from radbench.core.workers import rare_collections
 from radbench.io.columns import ID, PATIENT, SPLIT, Column, listing, locate, plain, shown_name
 from radbench.io.formats.zipped_tables import tables_in, unzipped
 from radbench.io.records import ABSENT, Table, as_text, is_blank, numbered, plain_id

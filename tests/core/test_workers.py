@@ -20,6 +20,10 @@ def no_process_is_left():
     assert set(psutil.Process().children()) <= before
 
 
+def test_a_worker_starts_no_workers_of_its_own():
+    assert list(parallel_map(worker_count, [None] * 4, 2)) == [1] * 4
+
+
 def test_values_come_in_order_from_other_processes_with_one_thread_each():
     def work(number):
         time.sleep(0.02 * (number % 3 == 0))

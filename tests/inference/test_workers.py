@@ -24,8 +24,8 @@ def answered(monkeypatch):
     """The batches that a worker answered. Even this little work is given to workers."""
     monkeypatch.setattr(bulk, "_TEXTS_PER_BATCH", 10)
     monkeypatch.setattr(bulk, "_START_SECONDS", 0)
-    replies, call = [], workers._Pool._call
-    monkeypatch.setattr(workers._Pool, "_call", lambda *given: replies.append(reply := call(*given)) or reply)
+    replies, call = [], workers.Pool._call
+    monkeypatch.setattr(workers.Pool, "_call", lambda *given: replies.append(reply := call(*given)) or reply)
     return replies
 
 

@@ -228,7 +228,7 @@ def find_datasets(names: Names, data: PathLike = "data") -> list[Dataset]:
     for pattern in patterns:
         matches = {name: folder for name, folder in folders.items() if fnmatchcase(name.lower(), pattern.lower())}
         if not matches:
-            raise unknown("dataset", pattern, folders)
+            raise RadbenchError(f"{unknown('dataset', pattern, folders)} Or build it with radbench build-dataset.")
         chosen |= matches
     if not chosen:
         raise RadbenchError(f"Name a dataset with --dataset. Choose from: {', '.join(folders)}.")

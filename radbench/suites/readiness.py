@@ -80,8 +80,7 @@ class _Survey:
             try:
                 found += find_datasets(name, worker.data)
             except RadbenchError as error:
-                cure = "" if "build-dataset" in str(error) else " To build it, see radbench build-dataset --help."
-                self.missing.append(Missing(f"The dataset {name} cannot be used. {error}{cure}"))
+                self.missing.append(Missing(f"The dataset {name} cannot be used. {error}"))
         with self._noting():
             return with_split(found, split) if len(self.missing) == before else []
         return []

@@ -146,7 +146,8 @@ def run_suite(
     workers = [Worker(each, root, Path(data), signatures) for each in chosen.values()]
     missing = _missing(workers, slurm)
     if dry_run:
-        return SuiteRun(plan, root, [_outcome(worker, *_plan(worker)) for worker in workers], Path(data), missing)
+        planned = [_outcome(worker, *_plan(worker, missing)) for worker in workers]
+        return SuiteRun(plan, root, planned, Path(data), missing)
     if missing and _fetch_models(missing):
         missing = _missing(workers, slurm)
     if missing:
@@ -223,11 +224,11 @@ def _with_needs(job: Job) -> list[Job]:
     return [*jobs.values(), job]
 
 
-def _plan(worker: Worker) -> tuple[str, str]:
+def _plan(worker: Worker, missing: Sequence[Missing]) -> tuple[str, str]:
     try:
         stages = worker.pending()
-    except RadbenchError as error:
-        return "to do", str(error)
+    except RadbenchError as error:  # what is missing is listed once, below the jobs
+        return "to do", "" if any(str(error) in each.message for each in missing) else str(error)
     return "to do" if stages else "up to date", ", ".join(stages)
 
 

@@ -17,7 +17,7 @@ from radbench.metrics.base import Array
 from radbench.models.features.backbones import BackboneSettings
 from radbench.models.features.feature_store import FeatureStore
 from radbench.models.features.views import ViewSettings, require_images, shown_images, warn_of_stand_ins
-from radbench.nn.tensors import best_device
+from radbench.nn.tensors import best_device, region_means
 from radbench.schema.example import Example
 
 _BLOCK = 1024
@@ -72,9 +72,8 @@ class NearestImage:
         rows = iter(self._store.rows_for([image for images in shown for image in images]))
         for start in range(0, len(shown), _BLOCK):
             counts = [len(images) for images in shown[start : start + _BLOCK]]
-            features = self._store.read(list(islice(rows, sum(counts)))).to(self._device).transpose(1, 2)
-            side = round(features.size(2) ** 0.5)
-            pooled = F.adaptive_avg_pool2d(features.unflatten(2, (side, side)), self._settings.regions).flatten(1)
+            features = self._store.read(list(islice(rows, sum(counts)))).to(self._device)
+            pooled = region_means(features, self._settings.regions)
             yield F.normalize(torch.stack([each.sum(0) for each in pooled.split(counts)]))
 
 

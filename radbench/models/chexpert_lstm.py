@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from radbench.io.observations import OBSERVATIONS
 from radbench.models.text_labeler import LabelerSettings, TextLabeler
+from radbench.nn.tensors import read_backwards
 
 
 class CheXpertLstm(TextLabeler):
@@ -19,10 +20,5 @@ class CheXpertLstm(TextLabeler):
         )
 
     def attend(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        # Each text is reversed within its own length, so that no state has read padding. Packed sequences would do
-        # the same, but train more slowly on a CPU.
-        places = torch.arange(mask.size(1), device=mask.device)
-        mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)[..., None]
-        from_the_end = self.backward(vectors.take_along_dim(mirrored, 1))[0].take_along_dim(mirrored, 1)
-        states = torch.cat([self.onward(vectors)[0], from_the_end], 2)
+        states = torch.cat([self.onward(vectors)[0], read_backwards(self.backward, vectors, mask)], 2)
         return states, self.scores(states), mask

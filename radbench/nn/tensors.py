@@ -1,4 +1,4 @@
-"""What all code that runs a network shares: the device, safe loading, padding and batching by length."""
+"""What all code that runs a network shares: the device, safe loading, and work on padded batches and feature grids."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -54,6 +54,25 @@ def pad(sequences: Sequence[Sequence[int]], value: int, device: torch.device) ->
     ids = np.full(mask.shape, value, np.int64)
     ids[mask] = [token for sequence in sequences for token in sequence]
     return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
+
+
+def read_backwards(lstm: torch.nn.LSTM, vectors: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    """The state at each token when its text is read from the end.
+
+    Each text is reversed within its own length, so that no state has read padding. Packed sequences would do the same,
+    but train more slowly on a CPU.
+    """
+    places = torch.arange(mask.size(1), device=mask.device)
+    mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)
+    rows = torch.arange(len(mask), device=mask.device)[:, None]
+    return lstm(vectors[rows, mirrored])[0][rows, mirrored]
+
+
+def region_means(features: torch.Tensor, regions: int) -> torch.Tensor:
+    """From a square grid [images, cells, width] to one vector for each image, of `regions` by `regions` means."""
+    side = round(features.size(1) ** 0.5)
+    grid = features.transpose(1, 2).unflatten(2, (side, side))
+    return torch.nn.functional.adaptive_avg_pool2d(grid, regions).flatten(1)
 
 
 def batches_by_length(lengths: Sequence[int], tokens_per_batch: int) -> Iterator[list[int]]:

@@ -12,6 +12,7 @@ from radbench.io.observations import OBSERVATIONS, POSITIVE
 from radbench.models.base import Encoded
 from radbench.models.features.feature_store import BLANK
 from radbench.models.label_source import LabelSource
+from radbench.nn.tensors import region_means
 from radbench.schema.example import Example
 
 # F1 is highest at a threshold of half that F1 (Lipton et al. 2014), so never above 0.5. Of equal ones, the first wins.
@@ -74,9 +75,7 @@ class FindingClassifier(nn.Module):
 
     def _pooled(self, batch: Sequence[Encoded]) -> Tensor:
         """The mean of each region, over all of an example's images."""
-        features = self._features(batch).transpose(1, 2)
-        side = round(features.size(2) ** 0.5)
-        images = F.adaptive_avg_pool2d(features.unflatten(2, (side, side)), self._settings.regions).flatten(1)
+        images = region_means(self._features(batch), self._settings.regions)
         return torch.stack([own.mean(0) for own in images.split([len(each.source) for each in batch])])
 
     def truth(self, batch: Sequence[Encoded]) -> Tensor:

@@ -20,7 +20,7 @@ from radbench.models.summarizers.text_model import (
     write_longest_target,
 )
 from radbench.models.vocabulary import END, PAD, START, UNKNOWN, Vocabulary, joined, pieces
-from radbench.nn.tensors import pad
+from radbench.nn.tensors import pad, read_backwards
 from radbench.schema.example import Example
 
 # Words and pairs of words are hashed into this many narrow vectors, so that the pairs need no vocabulary.
@@ -136,10 +136,7 @@ class PointerGenerator(TextModel[PointerSettings]):
             torch.rand(tokens.shape, device=self.device) < self.settings.word_dropout if self.training else ~mask
         )
         vectors = self._vectors(tokens.masked_fill(is_hidden, UNKNOWN))
-        # Each text is turned around in its place, so that padding comes last in both directions. Packing is slower.
-        turned = (mask.sum(1, keepdim=True) - 1 - torch.arange(mask.size(1), device=self.device)) % mask.size(1)
-        rows = torch.arange(len(batch), device=self.device)[:, None]
-        states = torch.cat([self.rightward(vectors)[0], self.leftward(vectors[rows, turned])[0][rows, turned]], 2)
+        states = torch.cat([self.rightward(vectors)[0], read_backwards(self.leftward, vectors, mask)], 2)
         summary = self.summarize(self.dropout(states.masked_fill(~mask[..., None], -torch.inf).max(1).values))
         words = self.word_of[tokens]
         summary = summary + self._phrasing(words, mask)

@@ -13,7 +13,7 @@ from radbench.core.garbage import rare_collections
 from radbench.core.outputs import output_folder
 from radbench.core.rendering.display import Summarized, Summary
 from radbench.core.settings import values_of
-from radbench.core.workers import limited_to
+from radbench.core.workers import limited_to, threaded_map, worker_count
 from radbench.curation.batched_source import in_batches
 from radbench.curation.database.carry_over import carry_over
 from radbench.curation.database.image_datasets import check_files, stage_images, stage_studies
@@ -32,6 +32,10 @@ from radbench.schema.task import IMAGE_GENERATION, STUDY_GENERATION, SUMMARIZATI
 from radbench.sections.recipes import Recipe
 
 Paths = PathLike | Iterable[PathLike] | None
+# The unit of a dataset's task, and the fields of its manifest that are known before it is written.
+_Plan = tuple[str, dict[str, Any]]
+# Their rows are sorted within the database's one memory limit.
+_DATASETS_AT_ONCE = 2
 
 
 @dataclass(repr=False)
@@ -123,7 +127,7 @@ def build_dataset(
                 build.remarks.append(remark_on_identifiers(Dataset.open(scratch / name) for name in build.manifests))
                 build.manifests = dict(sorted(build.manifests.items()))
                 build.unknown_headers = staging.unknown_headers()
-                staging.commit()
+                staging.save()
             for name, manifest in build.manifests.items():
                 replaceable |= {f"{name}/{file}" for file in files_to_replace(folder / name, manifest["source"])}
             others = [name for name in dataset_folders(folder) if name not in build.manifests]
@@ -150,18 +154,20 @@ def _add_datasets(build: Build, source: Source, intake: Intake, staging: Staging
     optional = {"columns": intake.columns, "missing": intake.missing, "settings": values_of(source.settings)}
     origin |= {key: value for key, value in optional.items() if value}
     others = names_of_other_columns(staging, intake.datasets)
-    trained_on: dict[str, str] = {}
+    planned, test_only = dict[str, _Plan](), dict[str, _Plan]()
     for name, task, facts in _staged_datasets(source, intake, staging):
         attrition = staging.attrition(task.unit, name)
         if not attrition["kept"]:
             build.empty[name] = attrition
             continue
-        if task.unit == SUMMARIZATION.unit and not staging.has_training_rows(name):
-            facts["training_sets"] = dict(sorted(trained_on.items()))
         facts = {**fields_of_task(task), **staging.exam_of(task.unit, name), **origin, "attrition": attrition, **facts}
-        write_dataset(scratch / name, partial(rows_with, others, staging, task.unit, name), facts, others)
-        manifest = build.manifests[name] = Dataset.open(scratch / name).manifest
-        trained_on |= {name: manifest["fingerprint"]} if manifest["counts"]["train"] else {}
+        is_test_only = task.unit == SUMMARIZATION.unit and not staging.has_training_rows(name)
+        (test_only if is_test_only else planned)[name] = (task.unit, facts)
+    build.manifests |= _written(planned, others, staging, scratch)
+    trained_on = {name: build.manifests[name]["fingerprint"] for name in intake.datasets if name in planned}
+    for _, facts in test_only.values():
+        facts["training_sets"] = trained_on
+    build.manifests |= _written(test_only, others, staging, scratch)
     if not build.manifests.keys() & names:
         raise _nothing_kept(source, [build.empty[name] for name in intake.datasets])
     build.remarks += source.remarks([scratch / name for name in intake.datasets if name in build.manifests])
@@ -179,8 +185,7 @@ def _add_datasets(build: Build, source: Source, intake: Intake, staging: Staging
 
 def _staged_datasets(source: Source, intake: Intake, staging: Staging) -> Iterator[tuple[str, Task, dict[str, Any]]]:
     """The name and the task of each dataset, and any fields that only its manifest gets."""
-    # A test-only dataset records the training sets, so it comes after them.
-    for name in sorted(intake.datasets, key=lambda name: not staging.has_training_rows(name)):
+    for name in intake.datasets:
         yield name, replace(SUMMARIZATION, metrics=source.metrics), {}
     for reports in intake.datasets:
         images, name = check_files(intake.images.get(reports, ())), f"{reports}-studies"
@@ -197,6 +202,20 @@ def _staged_datasets(source: Source, intake: Intake, staging: Staging) -> Iterat
             yield name, IMAGE_GENERATION, {}
         elif images:
             stage_images(name, reports, images, staging, is_dataset=False, shares=None)
+
+
+def _written(plans: Mapping[str, _Plan], others: Sequence[str], staging: Staging, scratch: Path) -> dict[str, Any]:
+    """Write the datasets, and return their manifests."""
+
+    def write(name: str) -> dict[str, Any]:
+        unit, facts = plans[name]
+        write_dataset(scratch / name, partial(rows_with, others, staging, unit, name), facts, others)
+        return Dataset.open(scratch / name).manifest
+
+    staging.commit()
+    largest_first = sorted(plans, key=lambda name: -plans[name][1]["attrition"]["kept"])
+    with limited_to(min(worker_count(), _DATASETS_AT_ONCE)):
+        return dict(zip(largest_first, threaded_map(write, largest_first), strict=True))
 
 
 def _require_images(build: Build, folders: Sequence[Path]) -> None:

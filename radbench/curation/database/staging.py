@@ -20,11 +20,13 @@ _MOST_THREADS = 4
 _PATIENTS_OF_A_HEADER = 3
 _HEADERS_SHOWN = 10
 _LABEL_COLUMNS = ", ".join(f'"{name}"' for name in OBSERVATIONS)
+# Compressing the texts that hardly repeat would take longer than all the rest of the staging.
+_PLAIN = "TEXT USING COMPRESSION uncompressed"
 TABLES = {
-    "reports": "dataset TEXT, id TEXT, patient_id TEXT, modality TEXT, anatomy TEXT, position BIGINT, "
-    "description TEXT, text_hash TEXT, split TEXT, findings TEXT, impression TEXT, background TEXT, drop_reason TEXT, "
-    "other_columns TEXT",
-    "sections": "dataset TEXT, id TEXT, position INTEGER, header TEXT, role TEXT, rule TEXT, body TEXT",
+    "reports": f"dataset TEXT, id {_PLAIN}, patient_id TEXT, modality TEXT, anatomy TEXT, position BIGINT, "
+    f"description TEXT, text_hash {_PLAIN}, split TEXT, findings {_PLAIN}, impression {_PLAIN}, background {_PLAIN}, "
+    f"drop_reason TEXT, other_columns {_PLAIN}",
+    "sections": f"dataset TEXT, id TEXT, position INTEGER, header TEXT, role TEXT, rule TEXT, body {_PLAIN}",
     "images": "dataset TEXT, id TEXT, report_dataset TEXT, report_id TEXT, study_id TEXT, view TEXT, image TEXT, "
     "split TEXT, drop_reason TEXT, " + ", ".join(f'"{name}" TINYINT' for name in OBSERVATIONS),
     "studies": "dataset TEXT, id TEXT, report_dataset TEXT, report_id TEXT, study_id TEXT, images TEXT[], "
@@ -90,8 +92,7 @@ class Staging:
         self.sql.execute(f"ATTACH {quoted(path)} AS radbench (ROW_GROUP_SIZE 16384, RECOVERY_MODE no_wal_writes)")
         self.sql.execute("USE radbench")
         self.sql.execute("SET write_buffer_row_group_count = 1; SET max_vacuum_tasks = 0; SET fsync_mode = 'none'")
-        # Compressing long texts would take longer than all the rest of the staging.
-        self.sql.execute("SET disabled_compression_methods = 'fsst,dict_fsst,zstd,dictionary'")
+        self.sql.execute("SET disabled_compression_methods = 'fsst,zstd'")  # trying them is slow
         self.sql.execute("BEGIN")
         for table, columns in TABLES.items():
             self.sql.execute(f"CREATE TABLE {table} ({columns})")
@@ -206,13 +207,15 @@ class Staging:
         return bool(self._column("SELECT id FROM reports WHERE dataset = ? AND impression <> '' LIMIT 1", dataset))
 
     def rows(self, unit: str, dataset: str, split: str) -> Iterator[pa.RecordBatch]:
-        """Those that are kept. `unit` is that of the dataset's task."""
+        """The kept ones, as of the last `commit`. Any thread may read them. `unit` is that of the dataset's task."""
         query = f"""
             SELECT own.id, {_UNITS[unit].columns}, other_columns FROM {_UNITS[unit].joined}
             WHERE own.dataset = ? AND own.split = ? AND own.drop_reason IS NULL
             ORDER BY position{"" if unit == "report" else ", own.id"}
         """
-        return iter(self.sql.sql(query, params=[dataset, split]).to_arrow_reader(16_384))
+        with self.sql.cursor() as cursor:
+            cursor.execute("USE radbench; SET enable_progress_bar = false")
+            yield from cursor.sql(query, params=[dataset, split]).to_arrow_reader(16_384)
 
     def attrition(self, unit: str, dataset: str) -> dict[str, Any]:
         query = (
@@ -236,8 +239,10 @@ class Staging:
         return dict(self.sql.execute(query, [_PATIENTS_OF_A_HEADER, _HEADERS_SHOWN]).fetchall())
 
     def commit(self) -> None:
-        self.sql.execute("COMMIT")
-        self.sql.execute("CHECKPOINT")
+        self.sql.execute("COMMIT; BEGIN")
+
+    def save(self) -> None:
+        self.sql.execute("COMMIT; CHECKPOINT")
 
     def _column(self, query: str, *parameters: Any) -> list[Any]:
         return [row[0] for row in self.sql.execute(query, parameters).fetchall()]

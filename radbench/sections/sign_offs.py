@@ -21,6 +21,7 @@ _WHO_OR_WHEN = re.compile(
 _DO = re.compile(r", DO\W*+$")  # the degree, not the verb
 _MOST_WORDS_OF_A_NAME = 4
 _LONGEST_START = 80
+_NEAR_THE_MARGIN = 30  # the column from which a sentence's first few words may be all that fits on the line
 
 # A stretch of text, and the rule that makes it a sign-off, or None if it is clinical.
 Piece = tuple[str, str | None]
@@ -115,11 +116,29 @@ class SignOffRules:
                 last = text[max(start, end - 40) : end].split()[-1:]
                 if last and (last[0].lower() in ("dr.", "dr") or (last[0].islower() and last[0] in self._fillers)):
                     continue
+                if self._is_wrapped_start(text, start, end):
+                    continue
             if not _LIST_NUMBER.fullmatch(text, start, end):
                 yield text[start:end]
                 start = end
         if start < len(text):
             yield text[start:]
+
+    def _is_wrapped_start(self, text: str, start: int, end: int) -> bool:
+        """Whether a line's last words begin a sign-off on the next, like "Dr. Ann" above "Example was notified"."""
+        if end - start > _LONGEST_START or start - text.rfind("\n", 0, start) < _NEAR_THE_MARGIN:
+            return False
+        words = [word for word in _WORD.findall(text, start, end) if word.lower() not in self._fillers]
+        names = [word for word in words if word.lower() not in self._titles]
+        may_be_diagnosis = bool(names) and words[0].lower() not in self._titles
+        if len(names) > 2 or (may_be_diagnosis and not all(map(str.istitle, names))):
+            return False
+        stop = boundary.end() if (boundary := _BOUNDARY.search(text, end)) else len(text)
+        if not self._has_phrase(text[end:stop]) or not (found := self._start_in(text[start:stop], set())):
+            return False
+        at, rule = found
+        # A disclaimer or a bare name would take in any words before it.
+        return at == 0 and not (may_be_diagnosis and rule.startswith(("disclaimer", "title")))
 
     def _start_in(self, sentence: str, said: set[bytes]) -> tuple[int, str] | None:
         """Where a sign-off begins that runs to the sentence's end, and its rule."""

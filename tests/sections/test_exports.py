@@ -126,6 +126,36 @@ def test_a_sign_off_leaves_the_target_under_its_own_role(sign_off, gap):
         assert "sign-off" in [section.role for section in report.sections]
 
 
+FULL_LINE = "Small left effusion, which is new since the last study."
+
+
+@pytest.mark.parametrize(
+    "sign_off",
+    [
+        "Dr. Ann Example was notified of the critical results at 14:05 by telephone.",
+        "DR. ANN EXAMPLE WAS NOTIFIED AT 14:05.",
+        "Ann Example, MD was notified of these results at 14:05.",
+        "I, Ann Example, MD, have personally reviewed the images and concur with the resident's report.",
+        "CRITICAL RESULTS WERE CALLED TO NURSE BO SAMPLE AT 1405 HOURS.",
+        "ELECTRONICALLY SIGNED BY ANN EXAMPLE, MD ON 03/14/2026.",
+    ],
+)
+def test_a_sign_off_leaves_wherever_the_line_wraps(sign_off):
+    for space in re.finditer(" ", sign_off):
+        wrapped = f"{sign_off[: space.start()]}\n{sign_off[space.end() :]}"
+        assert RULES.parse(f"FINDINGS: {F}\nIMPRESSION:\n{FULL_LINE} {wrapped}").impression == FULL_LINE, wrapped
+
+
+@pytest.mark.parametrize("diagnosis", ["Hepatic Hemangioma", "HEPATIC HEMANGIOMA", "Hemangioma"])
+@pytest.mark.parametrize(
+    "sign_off",
+    ["Ann Example, MD", "Dr. Example was notified at 14:05.", "Signed by Ann Example", "Made by voice recognition."],
+)
+def test_a_diagnosis_at_the_end_of_a_full_line_stays(diagnosis, sign_off):
+    report = RULES.parse(f"FINDINGS: {F}\nIMPRESSION:\n{FULL_LINE} {diagnosis}\n{sign_off}")
+    assert report.impression == f"{FULL_LINE} {diagnosis}"
+
+
 @pytest.mark.parametrize(
     ("impression", "kept"),
     [

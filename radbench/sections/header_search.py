@@ -10,7 +10,7 @@ from radbench.sections.section import ADDENDUM, BACKGROUND, FINDINGS, IMPRESSION
 Header = tuple[int, int, str, Reading | None]
 
 _LONGEST_HEADER = 120
-_LABEL = re.compile(r"[\s#*]*+([^\W\d_](?:[\w ()/,&'+-]++|(?<=\b\w)\.)*+)[\t*]*+")
+_LABEL = re.compile(r"[\s#*]*+([^\W\d_](?>(?:[\w ()/,&'+-]++|(?<=\b\w)\.)*))[\t*]*+")
 _BARE_LINE = re.compile(r"\n[ \t#*]*+([A-Z][A-Za-z]++(?: [A-Za-z]++){0,2})[ \t*]*+(?=\n)")
 _TRAILING_LABEL = re.compile(
     r"(?:[.!?;]\s|\s\s)\**([A-Z][A-Za-z]*+(?: [A-Za-z]++){0,3}) ?$|\b([A-Z]{4,}+(?: [A-Z]++){0,3}) ?$"
@@ -19,8 +19,8 @@ _TRAILING_LABEL = re.compile(
 _LOOSE_LINE = re.compile(
     r"\n[ \t#*=\[<_-]*+(?=[A-Z]|findings|impression|conclusion)"
     r"(?:(A(?:DDENDUM|ddendum)\b(?! (?i:ends))|[A-Z]{6,}+(?=[ \t]++(?:[A-Z][a-z]|1[.)] )))"
-    r"|([A-Za-z]{3,}+(?: [A-Za-z]++){0,2}+)(?!:| [A-Za-z])"
-    r"(?:(?: #?\d++)?+[ \t*=\]>_.;\u2013\u2014-]*+(?=\n|$)|[ \t*]*+(?:[;\u2013\u2014]|-++(?![a-z]))))"
+    r"|([A-Za-z]{3,}+(?>(?: [A-Za-z]++){0,2}))(?!:| [A-Za-z])"
+    r"(?:(?>(?: #?\d++)?)[ \t*=\]>_.;\u2013\u2014-]*+(?=\n|$)|[ \t*]*+(?:[;\u2013\u2014]|-++(?![a-z]))))"
 )
 _LAST_WORDS = re.compile(r"(?<![^\s.*])[A-Za-z]++(?: [A-Za-z]++){0,3}(?:\([Ss]\))?(?= ?\**$)")
 # After one of these, a sentence goes on.

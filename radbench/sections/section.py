@@ -11,7 +11,7 @@ ROLES = (IMPRESSION, "technique", "comparison", BACKGROUND, ADDENDUM, SIGN_OFF, 
 
 _FINAL_REPORT = re.compile("FINAL[ \xa0]REPORT")
 _SPACES = re.compile("  " + " *")  # with both spelt out, they are found faster
-_NO_WORD = re.compile(r"(?:[\W\d_]++|(?:at|on|dated|hours|[ap]\.?m)(?![^\W\d_]))*+", re.IGNORECASE)
+_NO_WORD = re.compile(r"(?>(?:[\W\d_]++|(?:at|on|dated|hours|[ap]\.?m)(?![^\W\d_]))*)", re.IGNORECASE)
 
 
 class Section(NamedTuple):

@@ -18,6 +18,7 @@ import duckdb
 import pytest
 
 import radbench
+from tests.helpers import untar
 
 HERE = Path(__file__).parent
 with tarfile.open(HERE / "stored.tar.xz") as stored:
@@ -33,8 +34,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::radbench.RadbenchWarning")
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(HERE / "stored.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+    untar(HERE / "stored.tar.xz", folder)
     return folder
 
 

@@ -1,7 +1,6 @@
 """What format version 1 left unsaid is filled in when it is read. The files are those that the release stored."""
 
 import json
-import tarfile
 
 import pytest
 
@@ -9,14 +8,13 @@ import radbench
 from radbench.leaderboard.entry import read_entry
 from radbench.leaderboard.tables.ranking import make_tables
 from radbench.schema.task import IMAGE_GENERATION, SUMMARIZATION
-from tests.helpers import ROOT
+from tests.helpers import ROOT, untar
 
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(ROOT / "tests/release/stored.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+    untar(ROOT / "tests/release/stored.tar.xz", folder)
     return folder
 
 

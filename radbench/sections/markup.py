@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 from radbench.core.text_files import unix_lines
 
-_HL7_ESCAPE = re.compile(r"\\(?:\.(br|sp|ce|in|ti|sk|fi|nf) ?[+-]?\d{0,3}|([FSTREHN])|X((?:[0-9A-Fa-f]{2})+))\\")
+_HL7_ESCAPE = re.compile(r"\\(?:\.(br|sp|ce|in|ti|sk|fi|nf) ?[+-]?\d{0,3}|([FSTREHN])|X((?>(?:[0-9A-Fa-f]{2})+)))\\")
 _HL7_CHARACTERS = {"F": "|", "S": "^", "T": "&", "R": "~", "E": "\\", "H": "", "N": ""}
 _HL7_COMMANDS = {"br": "\n", "ce": "\n", "sp": "\n\n"}
 _RTF_FONT_OR_FIELD = re.compile(r"(?<!\\)(?=\\f\d|\\field)")

@@ -112,20 +112,20 @@ class SignOffRules:
         start = 0
         for boundary in _BOUNDARY.finditer(text):
             end = boundary.end()
-            if boundary[0].strip(" \t") == "\n":
-                last = text[max(start, end - 40) : end].split()[-1:]
-                if last and (last[0].lower() in ("dr.", "dr") or (last[0].islower() and last[0] in self._fillers)):
-                    continue
-                if self._is_wrapped_start(text, start, end):
-                    continue
+            if boundary[0].strip(" \t") == "\n" and self._goes_on(text, start, end):
+                continue
             if not _LIST_NUMBER.fullmatch(text, start, end):
                 yield text[start:end]
                 start = end
         if start < len(text):
             yield text[start:]
 
-    def _is_wrapped_start(self, text: str, start: int, end: int) -> bool:
-        """Whether a line's last words begin a sign-off on the next, like "Dr. Ann" above "Example was notified"."""
+    def _goes_on(self, text: str, start: int, end: int) -> bool:
+        """Whether the sentence from `start` goes on after the line break at `end`."""
+        last = text[max(start, end - 40) : end].split()[-1:]
+        if last and (last[0].lower() in ("dr.", "dr") or (last[0].islower() and last[0] in self._fillers)):
+            return True
+        # Otherwise only if it begins a sign-off, like "Dr. Ann" above "Example was notified".
         if end - start > _LONGEST_START or start - text.rfind("\n", 0, start) < _NEAR_THE_MARGIN:
             return False
         words = [word for word in _WORD.findall(text, start, end) if word.lower() not in self._fillers]

@@ -3,6 +3,7 @@ import os
 import random
 import shutil
 import socket
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -187,3 +188,9 @@ def page(browser):
 def java():
     if not shutil.which("java"):
         pytest.skip("METEOR needs Java, and there is none on the PATH")
+
+
+if not hasattr(tarfile, "data_filter"):
+    # Python before 3.11.4 lacks extractall's `filter`, which tests/release passes. Those tests must not change.
+    _extractall = tarfile.TarFile.extractall
+    tarfile.TarFile.extractall = lambda *args, filter=None, **kwargs: _extractall(*args, **kwargs)

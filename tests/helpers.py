@@ -3,7 +3,6 @@ import resource
 import signal
 import subprocess
 import sys
-import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,12 +19,6 @@ TINY_BACKBONE = {"backbone": "random:squeezenet1_1", "image_size": 64}
 
 def refused(pattern):
     return pytest.raises(RadbenchError, match=pattern)
-
-
-def untar(path, folder):
-    with tarfile.open(path) as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # new in Python 3.11.4
-        archive.extractall(folder)
 
 
 def cli(*words, code=0):

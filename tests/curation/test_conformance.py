@@ -4,13 +4,14 @@ import gzip
 import hashlib
 import json
 import re
+import tarfile
 from pathlib import Path
 
 import pytest
 
 import radbench
 from radbench.core.files import digest
-from tests.helpers import untar, write
+from tests.helpers import write
 
 
 def expected(shared, name):
@@ -76,7 +77,8 @@ def test_openi_is_the_same_from_its_archive_its_folder_and_kaggle(shared, openi)
         "dropped": {"no_findings": 502, "no_impression": 34},
     }
     assert manifest["fingerprint"] == "66bfe27f5aa2fb1b"  # that of the results in benchmarks/
-    untar(shared / "openi/NLMCXR_reports.tgz", "unpacked")
+    with tarfile.open(shared / "openi/NLMCXR_reports.tgz") as archive:
+        archive.extractall("unpacked", filter="data")
     assert radbench.build_dataset(openi="unpacked").manifests["openi"]["fingerprint"] == manifest["fingerprint"]
     radbench.build_dataset(openi=shared / "openi/kaggle/indiana_reports.csv")
     kaggle, xml = (radbench.load_dataset("openi", data=folder).set_index("id") for folder in ("data", openi))

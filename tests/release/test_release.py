@@ -18,7 +18,6 @@ import duckdb
 import pytest
 
 import radbench
-from tests.helpers import untar
 
 HERE = Path(__file__).parent
 with tarfile.open(HERE / "stored.tar.xz") as stored:
@@ -34,7 +33,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::radbench.RadbenchWarning")
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
-    untar(HERE / "stored.tar.xz", folder)
+    with tarfile.open(HERE / "stored.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
     return folder
 
 

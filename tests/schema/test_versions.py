@@ -1,6 +1,7 @@
 """What format version 1 left unsaid is filled in when it is read. The files are those that the release stored."""
 
 import json
+import tarfile
 
 import pytest
 
@@ -8,13 +9,14 @@ import radbench
 from radbench.leaderboard.entry import read_entry
 from radbench.leaderboard.tables.ranking import make_tables
 from radbench.schema.task import IMAGE_GENERATION, SUMMARIZATION
-from tests.helpers import ROOT, untar
+from tests.helpers import ROOT
 
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
-    untar(ROOT / "tests/release/stored.tar.xz", folder)
+    with tarfile.open(ROOT / "tests/release/stored.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
     return folder
 
 

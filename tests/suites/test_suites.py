@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ from radbench.models.run import Run
 from radbench.suites.suite import read_suite, shipped_suites
 from radbench.synthetic.source_files import write_reports
 from radbench.training.loop import Loop
-from tests.helpers import ROOT, cli, refused, snapshot, untar, write
+from tests.helpers import ROOT, cli, refused, snapshot, write
 
 SUITE = """
 train = ["clinic"]
@@ -148,7 +149,8 @@ def test_a_users_files_outlive_each_retraining(stages):
 @pytest.mark.parametrize("is_of_the_release", [False, True])
 def test_training_further_by_hand_makes_all_that_follows_stale(is_of_the_release, stages):
     if is_of_the_release:
-        untar(ROOT / "tests/release/stored.tar.xz", "release")
+        with tarfile.open(ROOT / "tests/release/stored.tar.xz") as archive:
+            archive.extractall("release", filter="data")
         os.chdir("release")
         Path("suite").rename("out")
         suite, run = Path("suite.toml").read_text(), "out/narrow-l2/seed-1/run"

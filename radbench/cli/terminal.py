@@ -81,7 +81,7 @@ def reporting_to_stderr() -> Iterator[None]:
             said.add(str(message))
             note(f"Warning: {message}")
 
-    handler = _Notes()
+    handler, level, propagates = _Notes(), progress.log.level, progress.log.propagate
     progress.log.setLevel(logging.INFO if is_first else logging.ERROR)
     progress.log.addHandler(handler)
     progress.log.propagate = False
@@ -95,6 +95,8 @@ def reporting_to_stderr() -> Iterator[None]:
             yield
     finally:
         progress.log.removeHandler(handler)
+        progress.log.setLevel(level)
+        progress.log.propagate = propagates
 
 
 class _Bars:

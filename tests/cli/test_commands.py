@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import pty
 import re
@@ -173,3 +174,10 @@ def test_a_file_nested_beyond_reason_gives_a_message():
     rules, result = write("rules.toml", "a = " + "[" * 5000), write("result.json", '{"results": ' + "[" * 100_000)
     assert "nested" in cli("sections", write("r.txt", "A."), "--section-map", rules, code=1).stderr
     assert "nested" in cli("leaderboard", "add", result, "--name", "Mine", code=1).stderr
+
+
+def test_a_command_that_a_program_calls_leaves_its_logging_as_it_was(caplog):
+    log = logging.getLogger("radbench")
+    with caplog.at_level(logging.DEBUG, "radbench"):
+        cli("stats", code=1)
+        assert (log.level, log.propagate) == (logging.DEBUG, True)

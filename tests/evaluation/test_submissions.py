@@ -232,12 +232,11 @@ def test_part_of_a_split_or_of_the_named_datasets_is_told(data):
         radbench.evaluate(head, dataset="mimic-iii-*", data=data, metrics="rouge")
 
 
-def test_label_says_what_it_read_and_how_to_read_more(caplog, monkeypatch):
+def test_label_says_what_it_read_and_how_to_read_more(caplog):
     both = table(id=["-a1", "@b"], findings=["Edema.", "Clear."], impression=["Clear.", "Pneumonia."])
     with pytest.warns(RadbenchWarning, match=r'Only the column .findings.*text_column="findings\+impression"'):
         assert [row["Pneumonia"] for row in radbench.label(both)] == [None, None]
     assert [row["Pneumonia"] for row in radbench.label(both, text_column="findings+impression")] == [None, 1]
-    monkeypatch.setattr(logging.getLogger("radbench"), "propagate", True)
     with caplog.at_level(logging.INFO, "radbench"):
         assert len(radbench.label(write("report.txt", "There is no\npneumothorax and\nno edema."))) == 3
     assert "3 texts from report.txt, one from each line" in caplog.text

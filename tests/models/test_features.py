@@ -178,7 +178,6 @@ def test_random_weights_are_never_a_fallback(monkeypatch):
 def test_the_store_resumes_and_follows_its_images_and_weights(images, monkeypatch, caplog):
     whole = store(features="whole")
     with caplog.at_level(logging.INFO, "radbench"):
-        monkeypatch.setattr(logging.getLogger("radbench"), "propagate", True)
         expected = whole.read(whole.rows_for(images))
     assert "20 images need 0.4 MB" in caplog.text
     with refused("disk is full"), files_limited_to(200_000):

@@ -3,26 +3,14 @@ import pytest
 from scipy import stats
 
 import radbench
+from benchmarks.simulated_boards import Given
 from radbench.evaluation.benchmark import Benchmark
 from radbench.evaluation.differences import differences
 from radbench.evaluation.scoring import Scored, resampled
 from radbench.evaluation.uncertainty.resampling import Resampling, holm, mcnemar
-from radbench.metrics.base import MeanMetric
 from tests.helpers import refused
 
 TRIALS, PATIENTS = 1500, 150
-
-
-class Given(MeanMetric):
-    """Each "prediction" is its own score."""
-
-    keys = headline = ("score",)
-
-    def values(self, pairs):
-        return [np.array(pairs.predictions)]
-
-    def signature(self, key):
-        return key
 
 
 def simulated(trial, systems, by_patient=True):
@@ -59,7 +47,7 @@ def test_the_paired_test_and_interval_are_scipys():
     ours = differences(
         resampled([Scored.of(each, benchmark, {"given": Given()}) for each in (first, second)], Resampling(20_000))
     )["score"]
-    sample, options = [100 * (second - first)], {"n_resamples": 20_000, "rng": 0}
+    sample, options = [100 * (second - first)], {"n_resamples": 20_000, "random_state": 0}
     assert ours["p_value"] == pytest.approx(
         stats.permutation_test(sample, np.mean, permutation_type="samples", **options).pvalue, abs=0.01
     )

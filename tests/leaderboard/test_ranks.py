@@ -3,13 +3,13 @@
 import csv
 import io
 import json
-import runpy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import radbench
+from benchmarks import simulated_boards
 from radbench.evaluation.results import without_replicates
 from radbench.leaderboard.config import BoardConfig
 from radbench.leaderboard.entry import Entry
@@ -45,21 +45,16 @@ def ranges(table):
     return {row.name: (row.rank, row.worst_rank) for row in table.rows}
 
 
-@pytest.fixture(scope="module")
-def simulation():
-    return runpy.run_path(str(ROOT / "benchmarks/simulated_boards.py"))
+def test_among_twenty_equal_systems_every_range_includes_1_on_nine_boards_in_ten():
+    assert simulated_boards.all_may_be_first(100, 20, 100) >= 0.9
 
 
-def test_among_twenty_equal_systems_every_range_includes_1_on_nine_boards_in_ten(simulation):
-    assert simulation["all_may_be_first"](100, 20, 100) >= 0.9
+def test_a_real_lead_is_still_found():
+    assert simulated_boards.lead_is_found(20, 20, 200) >= 0.9
 
 
-def test_a_real_lead_is_still_found(simulation):
-    assert simulation["lead_is_found"](20, 20, 200) >= 0.9
-
-
-def test_two_hundred_equal_systems_may_each_be_first_or_last(simulation):
-    assert set(ranges(simulation["board"](0, 200, 100)).values()) == {(1, 200)}
+def test_two_hundred_equal_systems_may_each_be_first_or_last():
+    assert set(ranges(simulated_boards.board(0, 200, 100)).values()) == {(1, 200)}
 
 
 @pytest.mark.parametrize("sign", [1, -1])
